@@ -1,0 +1,3 @@
+from crackfleet.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Whole steps as plain functions, with no Ray in them."""

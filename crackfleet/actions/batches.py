@@ -1,0 +1,45 @@
+"""How files are handed to workers, and what comes back. Neither holds a pixel."""
+
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from typing import NamedTuple
+
+from crackfleet.actions.plan import Job, Task
+from crackfleet.bundles import Bundle
+
+# A kill loses the batches under way, and these take a worker a few seconds.
+MAX_BATCH_BYTES = 64 * 1024**2
+MIN_BATCH_BYTES = 2 * 1024**2
+FILE_OVERHEAD_BYTES = 128 * 1024  # any file costs about as much as this many more bytes would
+BATCHES_LEFT_PER_WORKER = 4
+
+
+class Report(NamedTuple):
+    """A batch whose notes are in the store."""
+
+    files: Counter[str]  # by bridge
+    megapixels: float = 0.0
+    seconds: float = 0.0
+    worker: str | None = None
+    gpu: str | None = None
+    runtime: str | None = None
+
+
+# Has every task observed, and reports each exactly once.
+Engine = Callable[[Job, Bundle, Sequence[Task]], Generator[Report, None, None]]
+
+
+def make_batches(tasks: Sequence[Task], workers: int) -> list[list[Task]]:
+    """Batches in the order given. They shrink towards the end, so that workers finish together."""
+    left = sum(task.source.size + FILE_OVERHEAD_BYTES for task in tasks)
+    batches: list[list[Task]] = []
+    room = 0
+    for task in tasks:
+        cost = task.source.size + FILE_OVERHEAD_BYTES
+        if cost > room:
+            batches.append([])
+            share = left // (BATCHES_LEFT_PER_WORKER * workers)
+            room = min(max(share, MIN_BATCH_BYTES), MAX_BATCH_BYTES)
+        batches[-1].append(task)
+        room, left = room - cost, left - cost
+    return batches

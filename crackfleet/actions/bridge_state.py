@@ -1,0 +1,64 @@
+"""One bridge's stored state, and how a new listing changes it."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from pydantic import TypeAdapter
+
+from crackfleet.archive.facts import Facts, merge
+from crackfleet.archive.layout import folders_above
+from crackfleet.records import Status
+from crackfleet.tables.folder import Tables
+from crackfleet.tables.store import BridgeStore, Document, History, Note, record
+
+
+@dataclass
+class BridgeState:
+    files: dict[str, History] = field(default_factory=dict)
+    sidecars: dict[str, Facts] = field(default_factory=dict)  # by folder
+    inventory: Facts | None = None
+
+    def replay(self, notes: Iterable[Note]) -> None:
+        for note in notes:
+            record(self.files, note.attempt)
+
+    def facts_for(self, path: str) -> Facts:
+        """The archive's own sidecar, then the inventory, then each sidecar down to the path."""
+        top, *below = (self.sidecars.get(folder) for folder in folders_above(path))
+        return merge(filter(None, [top, self.inventory, *below]))
+
+    def follow_moves(self, present: Collection[str]) -> None:
+        """Content that is still in the archive leaves the paths where it no longer is."""
+        here = [history.latest for path, history in self.files.items() if path in present]
+        sound = {attempt.content_hash for attempt in here if attempt.status is Status.SCORED}
+        # A file that was never scored may have no hash, so it is known by its name and size.
+        named = {(_name(attempt.path), attempt.size) for attempt in here}
+        for path, history in list(self.files.items()):
+            latest, good = history.latest, history.good
+            if good:
+                moved = good.content_hash in sound
+            else:  # without a stamp it was a folder or link that could not be opened
+                moved = (_name(path), latest.size) in named or not latest.stamp
+            if moved and path not in present:
+                del self.files[path]
+            elif moved and latest.status is Status.REJECTED:
+                self.files[path] = History(latest, None)
+
+    def prune(self, present: Collection[str]) -> int:
+        """Forget the paths that are gone, but not those in a folder that could not be listed."""
+        gone = [path for path in self.files if not any(p in present for p in folders_above(path))]
+        for path in gone:
+            del self.files[path]
+        return len(gone)
+
+
+_STATE = TypeAdapter(BridgeState)
+
+
+def state_file(tables: Tables, store: BridgeStore) -> Document[BridgeState]:
+    return Document(tables, store.folder / "state.json", _STATE)
+
+
+def _name(path: str) -> str:
+    return PurePosixPath(path).name

@@ -1,0 +1,184 @@
+"""What a run must do, from the listing and the store. No image is opened."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from crackfleet import __version__
+from crackfleet.actions.bridge_state import BridgeState, state_file
+from crackfleet.actions.settings import Settings
+from crackfleet.archive.facts import Facts, unreadable
+from crackfleet.archive.inventory import MAX_INVENTORY_BYTES, parse_inventory
+from crackfleet.archive.listing import COLD, INVENTORY, Listing, Source, is_sidecar, sources
+from crackfleet.archive.sidecars import MAX_SIDECAR_BYTES, parse_sidecar
+from crackfleet.errors import BadFileError, StorageError
+from crackfleet.records import Status
+from crackfleet.storage import Entry, Location
+from crackfleet.tables.folder import Tables, bridge_key
+from crackfleet.tables.store import Attempt, BridgeStore, History, Ledger
+
+IO_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    """What holds for a whole run."""
+
+    archive: Location
+    tables: Location
+    settings: Settings
+    run_id: str
+    model_version: str
+    rescore_since: str | None = None  # files last opened before this run are opened again
+    prune: bool = False
+
+    def attempt(
+        self,
+        source: Source,
+        status: Status,
+        reason: str | None = None,
+        content_hash: str | None = None,
+    ) -> Attempt:
+        where = source.path, source.kind, source.size, source.stamp
+        return Attempt(*where, self.run_id, self.model_version, status, reason, content_hash)
+
+
+class Task(NamedTuple):
+    """A file to open. The store has results for the `known` hashes, in case it is a copy."""
+
+    bridge_id: str
+    source: Source
+    known: frozenset[str]
+
+
+@dataclass
+class BridgePlan:
+    bridge_id: str
+    digest: str  # empty when the bridge must be looked at again next run
+    inventory: Facts | None
+    sidecars: dict[str, Facts] = field(default_factory=dict)
+    present: set[str] = field(default_factory=set)
+    verdicts: list[Attempt] = field(default_factory=list)  # new, and clear from the listing alone
+    tasks: list[Task] = field(default_factory=list)
+    gone: int = 0
+
+    @property
+    def faults(self) -> list[str]:
+        stated = filter(None, [self.inventory, *self.sidecars.values()])
+        return [problem for facts in stated for problem in facts.problems]
+
+
+def make_plan(
+    job: Job, listing: Listing, ledger: Ledger, bridge_ids: list[str]
+) -> list[BridgePlan]:
+    """A plan for each bridge whose rows may be out of date."""
+    tables = Tables(job.tables)
+    inventory = _read_inventory(job.archive, listing, {*bridge_ids, *ledger.digests})
+    published = tables.published()
+    rules = [__version__, job.settings.model_dump(include={"inspection_days", "limits"})]
+    stale = []
+    for bridge_id in bridge_ids:
+        entries = listing.top_sidecars + listing.bridges.get(bridge_id, [])
+        inputs = json.dumps([rules, repr(inventory.get(bridge_id)), entries])
+        digest = hashlib.sha256(inputs.encode()).hexdigest()[:32]
+        current = ledger.digests.get(bridge_id) == digest and bridge_key(bridge_id) in published
+        if job.rescore_since or job.prune or not current:
+            stale.append((BridgePlan(bridge_id, digest, inventory.get(bridge_id)), entries))
+    with ThreadPoolExecutor(IO_THREADS) as pool:
+        return list(pool.map(lambda item: _plan_bridge(job, tables, *item), stale))
+
+
+def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, entries: list[Entry]) -> BridgePlan:
+    store = BridgeStore(tables, plan.bridge_id)
+    state = state_file(tables, store).load()
+    state.replay(store.read_journal()[1])
+    found = sources(entries)
+    plan.present = {source.path for source in found}
+    plan.gone = len(state.files.keys() - plan.present)
+    plan.verdicts = list(_new_verdicts(job, state, found))
+    plan.tasks = _tasks(job, plan.bridge_id, state, [s for s in found if s.verdict is None])
+    for entry in filter(is_sidecar, entries):
+        try:
+            facts = parse_sidecar(entry.path, _read_text(job.archive, entry, MAX_SIDECAR_BYTES))
+        except BadFileError as error:
+            facts = unreadable(f"{entry.path}: {error}")
+        except StorageError as error:
+            facts, plan.digest = unreadable(str(error)), ""
+        folder = entry.path.rpartition("/")[0]
+        if not (entry.cold and folder in state.sidecars):
+            plan.sidecars[folder] = facts
+    return plan
+
+
+def _new_verdicts(job: Job, state: BridgeState, found: list[Source]) -> Iterator[Attempt]:
+    for source in found:
+        if source.verdict is None:
+            continue
+        attempt = job.attempt(source, *source.verdict)
+        if history := state.files.get(source.path):
+            latest = history.latest
+            same = replace(latest, run_id=job.run_id, model_version=job.model_version) == attempt
+            frozen = attempt.reason == COLD and latest.content_hash and latest.size == source.size
+            if same or frozen:
+                continue
+        yield attempt
+
+
+def _tasks(job: Job, bridge_id: str, state: BridgeState, readable: list[Source]) -> list[Task]:
+    histories = [state.files.get(source.path) for source in readable]
+    changed = [
+        _changed(source, history) for source, history in zip(readable, histories, strict=True)
+    ]
+    # A new model takes over a bridge at its next upload. One file that it has read is enough to
+    # show that this has begun, so a run that was killed goes on without keeping a note of it.
+    switching = any(changed) or any(
+        history.latest.model_version == job.model_version for history in histories if history
+    )
+    known: dict[int, set[str]] = {}
+    for history in state.files.values():
+        good = history.good
+        if good and good.content_hash and good.model_version == job.model_version:
+            known.setdefault(good.size, set()).add(good.content_hash)
+    by_size = {size: frozenset(hashes) for size, hashes in known.items()}
+    return [
+        Task(bridge_id, source, by_size.get(source.size, frozenset()))
+        for source, history, is_changed in zip(readable, histories, changed, strict=True)
+        if is_changed or (history and _outdated(job, history.latest, switching))
+    ]
+
+
+def _changed(source: Source, history: History | None) -> bool:
+    if history is None or history.latest.content_hash is None:
+        return True
+    return (history.latest.size, history.latest.stamp) != (source.size, source.stamp)
+
+
+def _outdated(job: Job, latest: Attempt, switching: bool) -> bool:
+    if job.rescore_since and latest.run_id < job.rescore_since:
+        return True
+    return (
+        switching and latest.status is Status.SCORED and latest.model_version != job.model_version
+    )
+
+
+def _read_inventory(archive: Location, listing: Listing, bridge_ids: set[str]) -> dict[str, Facts]:
+    if listing.inventory is None:
+        return {}
+    try:
+        return parse_inventory(
+            _read_text(archive, listing.inventory, MAX_INVENTORY_BYTES), bridge_ids
+        )
+    except (BadFileError, StorageError) as error:
+        problem = f"{INVENTORY}: {error}" if isinstance(error, BadFileError) else str(error)
+        return dict.fromkeys(bridge_ids, replace(unreadable(problem), unknown=("material",)))
+
+
+def _read_text(archive: Location, entry: Entry, limit_bytes: int) -> bytes:
+    if entry.cold:
+        raise BadFileError("it is in cold storage; restore it")
+    if entry.size > limit_bytes:
+        raise BadFileError(f"it is past the limit of {limit_bytes:,} bytes")
+    return (archive / entry.path).read()

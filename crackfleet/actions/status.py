@@ -1,0 +1,47 @@
+"""What has happened at a set of tables, and which files need a look."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from crackfleet.errors import StorageError
+from crackfleet.records import Status
+from crackfleet.storage import Where, locate
+from crackfleet.tables.folder import Tables
+from crackfleet.tables.parquet import read_table
+from crackfleet.tables.schema import ObservationRow, RunRow
+from crackfleet.tables.store import ledger
+
+
+class Fault(NamedTuple):
+    path: str
+    status: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class TablesStatus:
+    runs: list[RunRow]  # oldest first
+    bridges: int
+    unfinished: list[str]  # bridges that the next run will take up again
+    faults: list[Fault]
+
+
+def read_status(where: Where) -> TablesStatus:
+    tables = Tables(locate(where))
+    runs = tables.runs()
+    if not runs:
+        raise StorageError(f"{tables.root}: no tables here; give the --out of `crackfleet score`")
+    progress = ledger(tables).load()
+
+    def faults_of(bridge_id: str) -> list[Fault]:
+        rows = read_table(ObservationRow, tables.bridge_file("observations", bridge_id))
+        faulty = pc.field("reason").is_valid() & (pc.field("status") != Status.SKIPPED.value)
+        return [Fault(**row) for row in rows.select(Fault._fields).filter(faulty).to_pylist()]
+
+    with ThreadPoolExecutor(8) as pool:
+        faults = [fault for some in pool.map(faults_of, sorted(progress.faulty)) for fault in some]
+    unfinished = sorted(name for name, digest in progress.digests.items() if not digest)
+    return TablesStatus(runs, sum(map(bool, progress.digests)), unfinished, faults)

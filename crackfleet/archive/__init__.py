@@ -1,0 +1,1 @@
+"""Reading an archive: its layout, photos, camera tags, sidecars and inventory."""

@@ -1,0 +1,84 @@
+"""What the owner says of a bridge or a folder, and how nearer statements override farther ones."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from crackfleet.archive.spreadsheets import key_of
+from crackfleet.errors import BadFileError
+from crackfleet.states import Material
+
+Topic = Literal["scale", "material"]
+_MATERIALS = {material.value: material for material in Material} | {
+    "reinforced_concrete": Material.REINFORCED,
+    "prestressed_concrete": Material.PRESTRESSED,
+    "pre_stressed": Material.PRESTRESSED,
+    "pre_stressed_concrete": Material.PRESTRESSED,
+    "wood": Material.TIMBER,
+}
+
+
+@dataclass(frozen=True)
+class Facts:
+    """One sidecar or one row of the inventory. None means that it does not say."""
+
+    mm_per_px: float | None = None
+    distance_m: float | None = None
+    material: Material | None = None
+    material_source: str | None = None
+    element: str | None = None
+    temperature_c: float | None = None
+    name: str | None = None
+    unknown: tuple[Topic, ...] = ()  # stated, but wrongly: no default may stand in
+    problems: tuple[str, ...] = ()
+    unreadable: bool = False
+
+    def after(self, earlier: "Facts | None") -> "Facts":
+        """A file that has become unreadable leaves in force what it last said."""
+        if self.unreadable and earlier is not None:
+            return replace(earlier, problems=self.problems)
+        return self
+
+
+def unreadable(problem: str) -> Facts:
+    return Facts(unknown=("scale", "material"), problems=(problem,), unreadable=True)
+
+
+def merge(layers: Iterable[Facts]) -> Facts:
+    """Later layers are nearer. A distance replaces a farther `mm_per_px`, and the other way."""
+    merged = Facts()
+    for layer in layers:
+        says_scale = layer.mm_per_px or layer.distance_m or "scale" in layer.unknown
+        scale = layer if says_scale else merged
+        material = layer if layer.material or "material" in layer.unknown else merged
+        topics: tuple[tuple[Topic, Facts], ...] = (("scale", scale), ("material", material))
+        merged = Facts(
+            mm_per_px=scale.mm_per_px,
+            distance_m=scale.distance_m,
+            material=material.material,
+            material_source=material.material_source,
+            element=layer.element or merged.element,
+            temperature_c=(merged if layer.temperature_c is None else layer).temperature_c,
+            name=layer.name or merged.name,
+            unknown=tuple(topic for topic, source in topics if topic in source.unknown),
+            problems=merged.problems + layer.problems,
+        )
+    return merged
+
+
+def parse_material(text: str) -> Material:
+    if key_of(text) not in _MATERIALS:
+        raise BadFileError(f"material '{text}' is not one of {', '.join(Material)}")
+    return _MATERIALS[key_of(text)]
+
+
+def parse_number(key: str, text: str, unit: str, low: float, high: float) -> float:
+    """A number with a decimal point or comma, which its own `unit` (a pattern) may follow."""
+    digits = re.sub(rf"\s*(?:{unit})$", "", text.strip(), flags=re.IGNORECASE)
+    digits = digits.replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", digits, re.IGNORECASE):
+        raise BadFileError(f"{key} '{text}' is not a number")
+    if not low <= float(digits) <= high:
+        raise BadFileError(f"{key} {text} is outside {low:g} to {high:g}")
+    return float(digits)

@@ -1,0 +1,109 @@
+"""From the bytes of a photo to its upright grey pixels."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+import simplejpeg
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from crackfleet.errors import BadFileError
+
+MAX_PIXELS = 260_000_000
+MAX_SIDE_PX = 32_000  # OpenCV samples images with 16-bit coordinates
+MIN_SIDE_PX = 32
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+
+# libjpeg only warns of these, and fills the lost part with grey, which would read as sound.
+# A few spare bytes before a marker are a quirk of some cameras; many mean lost data.
+_DAMAGE = re.compile(
+    r"premature end|bad huffman|bad arithmetic|instead of rst|\d{3,} extraneous bytes.*0xd[0-79]",
+    re.IGNORECASE,
+)
+_MIRRORED = {2, 4, 5, 7}
+_TURNS = {
+    3: cv2.ROTATE_180,
+    4: cv2.ROTATE_180,
+    5: cv2.ROTATE_90_COUNTERCLOCKWISE,
+    6: cv2.ROTATE_90_CLOCKWISE,
+    7: cv2.ROTATE_90_CLOCKWISE,
+    8: cv2.ROTATE_90_COUNTERCLOCKWISE,
+}
+
+Image.MAX_IMAGE_PIXELS = None  # Pillow's limit is below real photos; `open_photo` has ours
+warnings.filterwarnings("ignore", module=r"PIL\.")  # odd tags, which do not affect the pixels
+
+
+def open_photo(data: bytes) -> Image.Image:
+    """Read the header only, and refuse what is past the limits."""
+    if not data:
+        raise BadFileError("the file is empty")
+    with _decoding():
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+    size = f"{image.width} x {image.height} px"
+    if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE_PX:
+        raise BadFileError(
+            f"{size} is past the limit of {MAX_PIXELS // 10**6} MP and {MAX_SIDE_PX} px a side"
+        )
+    if min(image.size) < MIN_SIDE_PX:
+        raise BadFileError(f"{size} is too small to show a crack; the least is {MIN_SIDE_PX} px")
+    return image
+
+
+def decode_grey(data: bytes) -> np.ndarray:
+    """(height, width) uint8, turned as the EXIF orientation says."""
+    image = open_photo(data)
+    with _decoding():
+        grey = _fast_jpeg(data) if image.format in ("JPEG", "MPO") else None
+        return _upright(_any_format(image) if grey is None else grey, image)
+
+
+def decode_colour(data: bytes) -> np.ndarray:
+    """(height, width, 3) uint8 RGB, turned like `decode_grey`."""
+    image = open_photo(data)
+    if Image.getmodebase(image.mode) == "L":
+        return cv2.cvtColor(decode_grey(data), cv2.COLOR_GRAY2RGB)
+    with _decoding():
+        return _upright(np.array(image.convert("RGB")), image)
+
+
+def _fast_jpeg(data: bytes) -> np.ndarray | None:
+    """The luma plane alone. None for a sound file of a kind that needs Pillow."""
+    try:
+        return np.asarray(simplejpeg.decode_jpeg(data, colorspace="GRAY", strict=True))[..., 0]
+    except ValueError as error:
+        if _DAMAGE.search(str(error)):
+            raise
+        return None
+
+
+def _any_format(image: Image.Image) -> np.ndarray:
+    if not image.mode.startswith(("I", "F")):
+        return np.array(image.convert("L"))
+    # Deep files rarely fill their range (12 bits in 16), and only ratios of grey matter here.
+    deep = np.nan_to_num(np.asarray(image, np.float32))
+    return cv2.convertScaleAbs(deep, alpha=255 / (float(deep.max()) or 1))
+
+
+def _upright(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
+    # Read after decoding: Pillow turns a TIFF as it loads, and then drops the tag.
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
+    if orientation in _MIRRORED:
+        pixels = cv2.flip(pixels, 1)
+    return cv2.rotate(pixels, _TURNS[orientation]) if orientation in _TURNS else pixels
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except UnidentifiedImageError:
+        raise BadFileError("it is not a readable JPEG, PNG, TIFF, BMP or WebP image") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # decoders raise many types on damaged bytes
+        raise BadFileError(f"the image is truncated or damaged: {error}") from error

@@ -1,0 +1,43 @@
+"""CSV files as people save them."""
+
+import csv
+import io
+import re
+from collections.abc import Collection
+
+from crackfleet.errors import BadFileError
+
+SEPARATORS = ",;\t|"
+MAX_TITLE_ROWS = 20
+
+
+def key_of(text: str) -> str:
+    """`Bridge ID`, `bridge-id` and `bridge_id` are one name."""
+    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+
+
+def read_rows(data: bytes, required: Collection[str]) -> list[tuple[int, dict[str, str]]]:
+    """The line number and trimmed cells of each row below the header that has `required`."""
+    try:
+        text = data.decode("utf-8-sig")
+        for separator in SEPARATORS:
+            reader = csv.reader(
+                io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
+            )
+            for _, cells in zip(range(MAX_TITLE_ROWS), reader, strict=False):
+                header = [key_of(cell) for cell in cells]
+                if set(required) <= set(header):
+                    rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
+                    return [(line, _named(header, row, line)) for line, row in rows]
+    except UnicodeDecodeError:
+        raise BadFileError("it is not UTF-8 text; save it as CSV UTF-8") from None
+    except csv.Error as error:
+        raise BadFileError(f"it is not CSV: {error}") from None
+    raise BadFileError(f"it has no header row with {', '.join(required)}")
+
+
+def _named(header: list[str], cells: list[str], line: int) -> dict[str, str]:
+    if "".join(cells[len(header) :]).strip():
+        raise BadFileError(f"line {line} has more cells than the header; quote its text")
+    padded = cells + [""] * len(header)
+    return {key: cell.strip() for key, cell in zip(header, padded, strict=False) if key}

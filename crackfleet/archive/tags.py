@@ -1,0 +1,89 @@
+"""EXIF and XMP tags. Any tag may be missing or nonsense, and none may stop a photo."""
+
+import datetime
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
+
+from crackfleet.records import CameraTags
+
+_MM_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}  # EXIF's FocalPlaneResolutionUnit
+_THERMAL_PALETTES = {"whitehot", "blackhot", "ironred", "hotiron", "fulgurite", "arctic", "medical"}
+_THERMAL_PALETTES |= {"rainbow1", "rainbow2", "tint"}
+_THERMAL_SIZES = {(640, 512), (1280, 1024)}
+
+
+def read_tags(image: Image.Image) -> CameraTags:
+    try:
+        main = image.getexif()
+        exif, gps = main.get_ifd(IFD.Exif), main.get_ifd(IFD.GPSInfo)
+        make, model, about = (
+            _text(main.get(tag)) for tag in (Base.Make, Base.Model, Base.ImageDescription)
+        )
+    except Exception:  # Pillow raises many types on a damaged directory
+        exif, gps, make, model, about = {}, {}, "", "", ""
+    xmp = _text(image.info.get("xmp"))
+    laser = _xmp(xmp, "LRFTargetDistance") if _xmp(xmp, "LRFStatus") == "normal" else None
+    per_unit = _positive(exif.get(Base.FocalPlaneXResolution))
+    unit_mm = _MM_PER_UNIT.get(exif.get(Base.FocalPlaneResolutionUnit, 2))
+    latitude = _degrees(gps, GPS.GPSLatitude, GPS.GPSLatitudeRef, 90)
+    longitude = _degrees(gps, GPS.GPSLongitude, GPS.GPSLongitudeRef, 180)
+    placed = None not in (latitude, longitude) and bool(latitude or longitude)  # 0, 0 is no fix
+    # DJI names the palette where a thermal frame has lost its XMP.
+    palette = about.lower() in _THERMAL_PALETTES and image.size in _THERMAL_SIZES
+    return CameraTags(
+        taken_at=_time(exif.get(Base.DateTimeOriginal)),
+        camera=f"{make} {model.removeprefix(make).strip()}".strip() or None,
+        latitude=latitude if placed else None,
+        longitude=longitude if placed else None,
+        laser_distance_m=_positive(laser),
+        subject_distance_m=_positive(exif.get(Base.SubjectDistance)),
+        focal_mm=_positive(exif.get(Base.FocalLength)),
+        focal_35mm=_positive(exif.get(Base.FocalLengthIn35mmFilm)),
+        sensor_px_per_mm=per_unit / unit_mm if per_unit and unit_mm else None,
+        digital_zoom=_positive(exif.get(Base.DigitalZoomRatio)),
+        tagged_width_px=_positive(exif.get(Base.ExifImageWidth)),
+        tagged_height_px=_positive(exif.get(Base.ExifImageHeight)),
+        thermal=palette or "infrared" in _xmp(xmp, "ImageSource") + _xmp(xmp, "CameraSource"),
+    )
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return value.partition("\0")[0].strip() if isinstance(value, str) else ""
+
+
+def _xmp(xmp: str, name: str) -> str:
+    """A property in lower case, written as an attribute or as an element."""
+    match = re.search(rf""":{name}(?:\s*=\s*["']|>)([^"'<]*)""", xmp)
+    return match[1].strip().lower() if match else ""
+
+
+def _positive(value: Any) -> float | None:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, ZeroDivisionError):
+        return None
+    return number if 0 < number < math.inf else None
+
+
+def _time(value: object) -> datetime.datetime | None:
+    try:
+        return datetime.datetime.strptime(_text(value)[:19], "%Y:%m:%d %H:%M:%S")
+    except ValueError:
+        return None
+
+
+def _degrees(gps: Mapping[int, Any], value: int, side: int, limit: float) -> float | None:
+    try:
+        whole, minutes, seconds = map(float, gps[value])
+    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+        return None
+    degrees = whole + minutes / 60 + seconds / 3600
+    sign = {"N": 1, "E": 1, "S": -1, "W": -1}.get(_text(gps.get(side)).upper())
+    return sign * degrees if sign and 0 <= degrees <= limit else None

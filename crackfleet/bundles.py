@@ -1,0 +1,81 @@
+"""A model bundle: a folder with weights, settings, metrics and credits."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from crackfleet.errors import BadFileError, MissingError, UsageError
+from crackfleet.sections import explain
+from crackfleet.storage import Where, locate
+
+FORMAT_VERSION = 1
+CARD = "bundle.json"
+SHIPPED = Path(__file__).parent / "models"
+
+
+class _Version(BaseModel):
+    format_version: int
+
+
+class Card(_Version):
+    kind: str
+    settings: dict[str, Any]
+    metrics: dict[str, Any]
+    credits: tuple[str, ...]
+    sha256: dict[str, str]  # of each file in the bundle
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Held in memory, so that it can be sent to workers that cannot see its folder."""
+
+    card: Card
+    files: dict[str, bytes]
+
+    def save(self, where: Where) -> None:
+        folder = locate(where)
+        for name, data in self.files.items():
+            (folder / name).write(data)
+        (folder / CARD).write(self.card.model_dump_json(indent=1).encode() + b"\n")
+
+
+def make_bundle(
+    kind: str,
+    files: dict[str, bytes],
+    settings: dict[str, Any],
+    metrics: dict[str, Any],
+    credits: tuple[str, ...],
+) -> Bundle:
+    card = Card(
+        format_version=FORMAT_VERSION,
+        kind=kind,
+        settings=settings,
+        metrics=metrics,
+        credits=credits,
+        sha256={name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+    )
+    return Bundle(card, files)
+
+
+def load_bundle(kind: str, where: Where | None = None) -> Bundle:
+    """The bundle at `where`, or the shipped one."""
+    folder = locate(where or SHIPPED / kind)
+    try:
+        text = (folder / CARD).read()
+        if _Version.model_validate_json(text).format_version > FORMAT_VERSION:
+            raise BadFileError(f"{folder}: a newer release wrote this bundle; upgrade crackfleet")
+        card = Card.model_validate_json(text)
+    except MissingError:
+        raise UsageError(f"{folder}: not a model bundle, since it has no {CARD}") from None
+    except ValidationError as error:
+        raise BadFileError(f"{folder / CARD}: {explain(error)}") from None
+    if card.kind != kind:
+        raise UsageError(f"{folder}: this is a {card.kind} bundle; a {kind} bundle is needed")
+    files = {name: (folder / name).read() for name in card.sha256}
+    for name, data in files.items():
+        if hashlib.sha256(data).hexdigest() != card.sha256[name]:
+            raise BadFileError(f"{folder / name}: it differs from {CARD}; copy the bundle again")
+    return Bundle(card, files)

@@ -1,0 +1,46 @@
+"""The `crackfleet` command. Commands import their work lazily, so that `--help` is quick."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from crackfleet import __version__
+from crackfleet.cli import demo, detect, models, score, status
+from crackfleet.cli.output import EXIT_FAILED, EXIT_USAGE, complain
+from crackfleet.errors import CrackfleetError, UsageError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo.demo, detect.detect, score.score, status.status):
+    app.command()(command)
+app.add_typer(models.train, name="train")
+app.add_typer(models.evaluate, name="evaluate")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"crackfleet {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find and measure cracks in archives of bridge inspection photos."""
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here uses it, and it starts slowly
+    log = logging.getLogger("crackfleet")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="crackfleet")
+    except CrackfleetError as error:
+        complain(f"error: {error}")
+        sys.exit(EXIT_USAGE if isinstance(error, UsageError) else EXIT_FAILED)

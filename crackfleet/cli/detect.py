@@ -1,0 +1,86 @@
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from crackfleet.cli import output
+from crackfleet.cli.output import Config, Json, count, number, say
+from crackfleet.errors import BadFileError, StorageError, UsageError
+
+if TYPE_CHECKING:
+    from crackfleet.actions.detect import Findings
+
+
+def detect(
+    photos: Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Paths or s3:// URLs.")],
+    mm_per_px: Annotated[
+        float | None, typer.Option(help="The scale. Without it, the camera's tags are tried.")
+    ] = None,
+    material: Annotated[
+        str, typer.Option(help="reinforced, prestressed, steel or timber.")
+    ] = "reinforced",
+    out: Annotated[str, typer.Option(metavar="DIR", help="Where the overlays go.")] = "overlays",
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Find the cracks in a few photos and draw them, without Ray."""
+    from crackfleet.actions.detect import PhotoDetector
+    from crackfleet.actions.settings import load_settings
+    from crackfleet.archive.facts import parse_material
+
+    try:
+        chosen = parse_material(material)
+    except BadFileError as error:
+        raise UsageError(str(error)) from None
+    detector = PhotoDetector(load_settings(config), mm_per_px, chosen, out)
+    answers = []
+    for photo in photos:
+        try:
+            findings = detector(photo)
+        except (BadFileError, StorageError) as error:
+            output.complain(f"error: {error}")
+            continue
+        answers.append(_as_json(photo, findings))
+        if not json:
+            _show(photo, findings)
+    if json:
+        output.say_json(answers)
+    if len(answers) < len(photos):
+        raise typer.Exit(output.EXIT_FAULTS if answers else output.EXIT_FAILED)
+
+
+def _as_json(photo: str, findings: "Findings") -> dict[str, Any]:
+    in_pixels = ("length_px", "width_px", "max_width_px", "confidence")
+    return {
+        "path": photo,
+        "state": findings.state,
+        "mm_per_px": findings.scale and findings.scale.mm_per_px,
+        "scale_source": findings.scale and findings.scale.source,
+        "overlay": findings.overlay,
+        "cracks": [
+            {name: getattr(crack, name) for name in in_pixels} | rating._asdict()
+            for crack, rating in findings.cracks
+        ],
+    }
+
+
+def _show(photo: str, findings: "Findings") -> None:
+    scale = findings.scale
+    basis = f"{scale.mm_per_px:.3g} mm per pixel" if scale else "no scale (give --mm-per-px)"
+    say(f"{photo}: {findings.state}, {count(len(findings.cracks), 'crack')}, {basis}")
+    unit, factor = ("mm", scale.mm_per_px) if scale else ("px", 1)
+    rows = [
+        (
+            index,
+            rating.state,
+            number(crack.max_width_px * factor, 2),
+            number(rating.width_error_mm or crack.width_error_px, 2),
+            number(crack.width_px * factor, 2),
+            number(crack.length_px * factor, 0),
+            number(crack.confidence, 2),
+        )
+        for index, (crack, rating) in enumerate(findings.cracks, 1)
+    ]
+    if rows:
+        sizes = [f"{name} {unit}" for name in ("widest", "error", "median", "length")]
+        output.say_table(["crack", "state", *sizes, "confidence"], rows)
+    say(f"Overlay: {findings.overlay}")

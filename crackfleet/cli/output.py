@@ -1,0 +1,91 @@
+"""Results on stdout; progress and complaints on stderr."""
+
+import datetime
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+EXIT_FAILED, EXIT_USAGE, EXIT_FAULTS = 1, 2, 3
+LOG_EVERY_S = 10
+
+Config = Annotated[str | None, typer.Option(metavar="FILE", help="A YAML file of settings.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _printable(text: str) -> str:
+    """A file's name must not be able to move the cursor or forge a line."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    print(_printable(text))
+
+
+def complain(text: str) -> None:
+    print(_printable(text), file=sys.stderr, flush=True)
+
+
+def say_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain columns that never wrap or shorten, so that a path can be copied or searched."""
+    cells = [
+        ["-" if cell is None else _printable(str(cell)) for cell in row] for row in (header, *rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def number(value: float | None, digits: int) -> str | None:
+    return None if value is None else f"{value:.{digits}f}"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal, and a line now and then in a log."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress
+
+    console = Console(stderr=True)
+    first: tuple[float, int] | None = None  # the rate is counted from here, past start-up
+    logged_at = float("-inf")
+    bar = Progress(
+        BarColumn(),
+        "{task.description}",
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    )
+    task = bar.add_task("Listing", total=None)
+
+    def update(done: int, total: int) -> None:
+        nonlocal first, logged_at
+        now, text = time.monotonic(), f"{done:,} of {count(total, 'file')}"
+        if first and done > first[1]:
+            left_s = (total - done) * (now - first[0]) / (done - first[1])
+            text += f", {datetime.timedelta(seconds=round(left_s))} left"
+        elif done:
+            first = now, done
+        bar.update(task, completed=done, total=total, description=text)
+        if not console.is_terminal and (now - logged_at >= LOG_EVERY_S or done == total):
+            logged_at = now
+            complain(text)
+
+    if console.is_terminal:
+        with bar:
+            yield update
+    else:
+        yield update

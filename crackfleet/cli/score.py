@@ -1,0 +1,107 @@
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crackfleet.cli import output
+from crackfleet.cli.output import Config, Json, count, say
+
+if TYPE_CHECKING:
+    from crackfleet.actions.plan import BridgePlan
+    from crackfleet.tables.schema import RunRow
+
+
+def score(
+    archive: Annotated[str, typer.Argument(help="A folder or s3:// URL. It is only read.")],
+    out: Annotated[
+        str, typer.Option(metavar="TABLES", help="A folder or s3:// URL for the tables.")
+    ],
+    bridge: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Only this bridge. May be repeated.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the work and write nothing.")
+    ] = False,
+    rescore: Annotated[
+        bool, typer.Option("--rescore", help="Open every file again, with the current model.")
+    ] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove the rows of files that are gone.")
+    ] = False,
+    address: Annotated[
+        str | None, typer.Option(help="A Ray cluster. Without one, Ray runs embedded.")
+    ] = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Score what is new in an archive, and bring the tables up to date."""
+    from crackfleet.actions.score import Request, preview, run
+    from crackfleet.actions.settings import load_settings
+    from crackfleet.pipelines.observers import ray_engine
+
+    settings = load_settings(config).override("cluster", address=address)
+    request = Request(archive, out, settings, bridge or (), rescore, prune)
+    if dry_run:
+        _show_plans(preview(request), prune, json)
+        return
+    with output.progress() as on_progress:
+        row = run(request, ray_engine, on_progress)
+    if json:
+        output.say_json(asdict(row))
+    else:
+        show_run(row, out)
+    raise typer.Exit(
+        {"done": 0, "done_with_faults": output.EXIT_FAULTS}.get(row.outcome, output.EXIT_FAILED)
+    )
+
+
+def show_run(row: "RunRow", tables: str) -> None:
+    if not row.bridges:
+        say("Nothing new. The tables are up to date.")
+        return
+    others = {
+        "rejected": row.rejected,
+        "failed": row.failed,
+        "skipped": row.skipped,
+        "pruned": row.pruned,
+    }
+    rest = "".join(f", {amount:,} {name}" for name, amount in others.items() if amount)
+    say(f"Scored {count(row.scored, 'file')} with {count(row.cracks, 'crack')}{rest}.")
+    if row.megapixels_per_s:
+        say(
+            f"{row.megapixels:,.0f} MP in {row.scoring_s:.1f} s ({row.megapixels_per_s:,.0f} MP/s) "
+            f"on {count(row.workers, 'worker')}, after {row.startup_s:.1f} s of start-up."
+        )
+    say(f"Updated {count(row.bridges, 'bridge')} in {tables}")
+    for fault in row.faults:
+        say(f"Fault: {fault}")
+    if row.rejected or row.failed:
+        say(f"For the reasons: crackfleet status {tables}")
+
+
+def _show_plans(plans: "list[BridgePlan]", prune: bool, json: bool) -> None:
+    header = ["bridge_id", "to_open", "megabytes", "left_out", "to_prune" if prune else "gone"]
+    rows = [
+        (
+            plan.bridge_id,
+            len(plan.tasks),
+            round(sum(task.source.size for task in plan.tasks) / 1e6),
+            len(plan.verdicts),
+            plan.gone,
+        )
+        for plan in plans
+    ]
+    notes = [f"{a.path}: {a.status}: {a.reason}" for plan in plans for a in plan.verdicts]
+    notes += sorted({fault for plan in plans for fault in plan.faults})
+    if json:
+        output.say_json(
+            {"bridges": [dict(zip(header, row, strict=True)) for row in rows], "notes": notes}
+        )
+        return
+    if rows:
+        output.say_table([name.replace("_", " ") for name in header], rows)
+    for note in notes:
+        say(note)
+    say(
+        f"Would open {count(sum(row[1] for row in rows), 'file')} and update {count(len(rows), 'bridge')}."
+    )

@@ -1,0 +1,29 @@
+"""Errors whose message is written for the user and printed without a traceback."""
+
+
+class CrackfleetError(Exception):
+    """The job cannot go on. The message names the cause and what to do."""
+
+
+class UsageError(CrackfleetError):
+    """The options or settings are wrong."""
+
+
+class StorageError(CrackfleetError):
+    """A disk or an object store refused a request, or did not answer."""
+
+
+class MissingError(StorageError):
+    """There is nothing at the location."""
+
+
+class ColdStorageError(StorageError):
+    """The object is listed, but must be restored before it can be read."""
+
+
+class BadFileError(CrackfleetError):
+    """The content of a file is at fault, so reading it again would not help."""
+
+
+class ConflictError(StorageError):
+    """Another writer got there first."""

@@ -1,0 +1,1 @@
+"""Ray Data and Ray Train wiring. The only package that imports Ray."""

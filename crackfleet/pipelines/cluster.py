@@ -1,0 +1,107 @@
+"""Starting an embedded Ray, or joining a cluster, and placing workers on it.
+
+Ray reads some variables as it is imported, so every module here imports it inside `connected`.
+"""
+
+import logging
+import math
+import os
+import secrets
+import sys
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from crackfleet.actions.settings import Cluster
+from crackfleet.errors import CrackfleetError
+
+WORKER_MEMORY_BYTES = 1.5e9
+OBJECT_STORE_BYTES = 256 * 1024**2  # only paths and counts pass through it
+_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled"}
+_EMBEDDED = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: use loopback, on any system
+    "GLOO_SOCKET_IFNAME": "lo" if os.path.exists("/sys/class/net/lo") else "lo0",
+    "RAY_AUTH_MODE": "token",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` would upload the working folder
+}
+
+
+class Pool(NamedTuple):
+    workers: int
+    gpus_each: float
+
+
+@contextmanager
+def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
+    """Ray is up inside this block. One that the caller has started is used and left running."""
+    address = settings.address or os.environ.get("RAY_ADDRESS") or "local"
+    variables = dict(_QUIET)
+    if address == "local":  # with a token of our own, Ray writes none into the home folder
+        variables |= _EMBEDDED | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    with ExitStack() as stack:
+        if not _running():
+            stack.enter_context(patch.dict(os.environ, variables))
+            stack.enter_context(warnings.catch_warnings(action="ignore"))
+            import ray
+
+            stack.callback(ray.shutdown)
+            _start(address, embedded_options)
+        yield
+
+
+def _running() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def _start(address: str, embedded_options: dict[str, Any]) -> None:
+    import ray
+    from ray._private import node, ray_constants
+
+    quiet: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+    if address != "local":
+        try:
+            ray.init(address, **quiet)
+        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+            cause = " ".join(str(error).split())
+            raise CrackfleetError(f"cannot join the Ray cluster at {address}: {cause}") from None
+        return
+    # Even with the dashboard off, its process asks the cloud metadata addresses where it runs.
+    # Nothing here needs that process, and no option leaves it out.
+    with (
+        patch.object(node.Node, "start_api_server"),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
+        options = {"object_store_memory": OBJECT_STORE_BYTES, **quiet, **embedded_options}
+        ray.init("local", include_dashboard=False, **options)
+
+
+def silence(library: str) -> None:
+    """Keep a Ray library's log off the console. Its files in Ray's log folder stay complete."""
+    for handler in logging.getLogger(library).handlers:
+        if isinstance(handler, logging.StreamHandler):
+            handler.setLevel(logging.CRITICAL + 1)
+
+
+def scoring_pool(settings: Cluster, resources: Mapping[str, float], files: int) -> Pool:
+    """One worker a core. With GPUs, an equal pool on each, whose workers share it."""
+    cores = max(1, int(resources.get("CPU", 0)))
+    gpus = int(resources.get("GPU", 0)) if settings.use_gpus else 0
+    fitting = min(cores, max(1, int(resources.get("memory", 0) / WORKER_MEMORY_BYTES)))
+    workers = settings.workers or fitting
+    if not gpus:
+        return Pool(min(workers, files), 0)
+    workers = min(workers, gpus * settings.workers_per_gpu, files)
+    # Ray counts in ten-thousandths. A share this large leaves no room to crowd one GPU.
+    return Pool(workers, math.floor(10_000 / math.ceil(workers / gpus)) / 10_000)
+
+
+def storage_variables() -> dict[str, str]:
+    """For workers to adopt. They travel as an argument: a runtime_env shows in the dashboard."""
+    local_only = ("_FILE", "PROFILE", "_BUNDLE", "_URI")  # these name things on this machine
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith("AWS_") and not name.endswith(local_only)
+    }

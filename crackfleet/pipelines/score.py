@@ -1,0 +1,27 @@
+"""The main job."""
+
+from collections.abc import Sequence
+
+from crackfleet.actions.score import OnProgress, Request, run
+from crackfleet.actions.settings import Settings
+from crackfleet.pipelines.observers import ray_engine
+from crackfleet.storage import Where
+from crackfleet.tables.schema import RunRow
+
+
+def score(
+    archive: Where,
+    out: Where,
+    settings: Settings | None = None,
+    *,
+    bridges: Sequence[str] = (),
+    rescore: bool = False,
+    prune: bool = False,
+    on_progress: OnProgress | None = None,
+) -> RunRow:
+    """Score what is new in `archive`, bring the tables at `out` up to date, and return the run.
+
+    Ray is started only when there is a file to open.
+    """
+    request = Request(archive, out, settings or Settings(), bridges, rescore, prune)
+    return run(request, ray_engine, on_progress)

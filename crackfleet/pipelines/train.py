@@ -1,0 +1,123 @@
+"""Ray Train: the shared loop on N workers, with checkpoints that outlive a worker."""
+
+import os
+import tempfile
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from crackfleet.actions.settings import Settings
+from crackfleet.actions.train import Trainer, segmenter_trainer
+from crackfleet.bundles import Bundle, load_bundle
+from crackfleet.errors import CrackfleetError
+from crackfleet.pipelines.cluster import connected, silence, storage_variables
+from crackfleet.storage import Location, Where, locate
+
+OnEpoch = Callable[[dict[str, float]], None]
+MAX_FAILURES = 3
+
+
+def train_segmenter(
+    indexes: Sequence[Where],
+    out: Where,
+    settings: Settings | None = None,
+    clutter: Sequence[Where] = (),
+    on_epoch: OnEpoch | None = None,
+) -> Bundle:
+    """Train on the `train` rows of each index, and write the bundle to `out`."""
+    settings = settings or Settings()
+    trainer = segmenter_trainer(indexes, clutter, settings.train_segmenter)
+    _train(trainer, locate(out), settings, on_epoch)
+    return load_bundle("segmenter", out)
+
+
+def _train(trainer: Trainer, out: Location, settings: Settings, on_epoch: OnEpoch | None) -> None:
+    checkpoints = out / "checkpoints"
+    (checkpoints / "started").write(b"")  # fail now, not after hours, if `out` cannot be written
+    with connected(settings.cluster):
+        import ray.train
+        from ray.train.torch import TorchTrainer
+        from ray.util.queue import Queue
+
+        silence("ray.train")
+        resources = ray.cluster_resources()
+        gpus = int(resources.get("GPU", 0)) if settings.cluster.use_gpus else 0
+        workers = settings.cluster.train_workers or gpus or 1
+        messages = Queue(actor_options={"num_cpus": 0})
+        fitting = TorchTrainer(
+            partial(_work, trainer, out, messages, storage_variables()),
+            scaling_config=ray.train.ScalingConfig(
+                num_workers=workers,
+                use_gpu=bool(gpus),
+                resources_per_worker={"CPU": min(1, resources.get("CPU", 1) / workers)},
+            ),
+            run_config=ray.train.RunConfig(
+                name=uuid.uuid4().hex,  # Ray would silently resume a name it has seen
+                storage_path=checkpoints.url,
+                failure_config=ray.train.FailureConfig(max_failures=MAX_FAILURES),
+                checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
+            ),
+        )
+        _follow(fitting.fit, messages, on_epoch or (lambda metrics: None))
+    checkpoints.delete_folder()
+
+
+def _follow(fit: Callable[[], object], messages: Any, on_epoch: OnEpoch) -> None:
+    """Run `fit`, pass on what the workers say meanwhile, and raise what stopped them."""
+    import ray.train
+
+    faults: list[CrackfleetError] = []
+
+    def listen() -> None:
+        while (message := messages.get()) is not None:
+            if isinstance(message, CrackfleetError):
+                faults.append(message)
+            else:
+                on_epoch(message)
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        fit()
+    except ray.train.TrainingFailedError as error:
+        faults.append(CrackfleetError(f"training failed: {str(error).strip().splitlines()[-1]}"))
+    messages.put(None)
+    listener.join()
+    if faults:
+        raise faults[0]
+
+
+def _work(trainer: Trainer, out: Location, messages: Any, variables: dict[str, str]) -> None:
+    import ray.train
+    import ray.train.torch
+
+    from crackfleet.training.loop import Worker
+
+    os.environ.update(variables)
+    context = ray.train.get_context()
+    worker = Worker(
+        context.get_world_rank(), context.get_world_size(), ray.train.torch.get_device()
+    )
+
+    def on_epoch(metrics: dict[str, float], save: Callable[[Path], None]) -> None:
+        if worker.rank:
+            ray.train.report(metrics)
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            save(Path(folder))
+            ray.train.report(metrics, checkpoint=ray.train.Checkpoint.from_directory(folder))
+        messages.put(metrics)
+
+    with ExitStack() as stack:
+        checkpoint = ray.train.get_checkpoint()
+        resume = Path(stack.enter_context(checkpoint.as_directory())) if checkpoint else None
+        try:
+            bundle = trainer(worker, on_epoch, resume)
+            if bundle:
+                bundle.save(out)
+        except CrackfleetError as error:  # bad data: trying again would not help
+            messages.put(error)

@@ -1,0 +1,75 @@
+"""A photo with its cracks and their widths drawn on it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import shapely
+import simplejpeg
+
+from crackfleet.records import Crack
+from crackfleet.states import State
+
+# RGB, from Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = {
+    State.MICRO: (86, 180, 233),
+    State.MEDIUM: (240, 228, 66),
+    State.MACRO: (213, 94, 0),
+    State.UNSCALED: (204, 121, 167),
+    State.UNRATED: (0, 158, 115),
+}
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+VIEW_PX = 1400  # lines and text are sized for a photo shown about this large
+Box = tuple[int, int, int, int]
+
+
+class Mark(NamedTuple):
+    crack: Crack
+    state: State
+    label: str
+
+
+def draw_overlay(rgb: np.ndarray, marks: Sequence[Mark]) -> bytes:
+    """A JPEG. Each crack is outlined, so that it stays visible. Draws on `rgb`."""
+    zoom = max(max(rgb.shape) / VIEW_PX, 0.75)
+    lines = [shapely.from_wkb(mark.crack.centreline) for mark in marks]
+    for mark, line in zip(marks, lines, strict=True):
+        outline = line.simplify(1).buffer(mark.crack.max_width_px / 2 + 4 * zoom, quad_segs=3)
+        rings = shapely.get_rings(shapely.get_parts(outline))
+        points = [shapely.get_coordinates(ring).round().astype(np.int32) for ring in rings]
+        cv2.polylines(rgb, points, True, COLOURS[mark.state], round(1.5 * zoom), cv2.LINE_AA)
+    taken: list[Box] = []
+    shown = [state for state in COLOURS if any(mark.state is state for mark in marks)]
+    for text, colour in [(s.value, COLOURS[s]) for s in shown] or [("no crack found", (255,) * 3)]:
+        _label(rgb, text, colour, [(taken[-1][2] + 2 if taken else 0, 0)], zoom, taken)
+    for mark, line in zip(marks, lines, strict=True):
+        stops = shapely.line_interpolate_point(
+            line.geoms[0], [0.5, 0.3, 0.7, 0.1, 0.9], normalized=True
+        )
+        places = shapely.get_coordinates(stops) + mark.crack.max_width_px / 2 + 6 * zoom
+        _label(rgb, mark.label, COLOURS[mark.state], places.astype(int).tolist(), zoom, taken)
+    return bytes(simplejpeg.encode_jpeg(rgb, quality=90, colorsubsampling="420"))
+
+
+def _label(
+    rgb: np.ndarray,
+    text: str,
+    colour: tuple[int, ...],
+    places: Sequence[Sequence[int]],
+    zoom: float,
+    taken: list[Box],
+) -> None:
+    """At the first of `places` that is free. Where cracks crowd, the widest keep their labels."""
+    size, weight, margin = 0.5 * zoom, round(zoom), round(3 * zoom)
+    (width, height), _ = cv2.getTextSize(text, FONT, size, weight)
+    width, height = width + 2 * margin, height + 2 * margin
+    for x, y in places:
+        left, top = min(x, rgb.shape[1] - width), min(y, rgb.shape[0] - height)
+        right, bottom = left + width, top + height
+        if not any(left < r and right > x0 and top < b and bottom > t for x0, t, r, b in taken):
+            taken.append((left, top, right, bottom))
+            cv2.rectangle(rgb, (left, top), (right, bottom), colour, cv2.FILLED)
+            origin = left + margin, bottom - margin
+            cv2.putText(rgb, text, origin, FONT, size, (0, 0, 0), weight, cv2.LINE_AA)
+            return

@@ -1,0 +1,73 @@
+"""Condition states, and the width limits that set them."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Self
+
+from pydantic import PositiveFloat, model_validator
+
+from crackfleet.sections import Section
+
+
+class Material(StrEnum):
+    REINFORCED = "reinforced"
+    PRESTRESSED = "prestressed"
+    STEEL = "steel"
+    TIMBER = "timber"
+
+
+class State(StrEnum):
+    """From best to worst. A crack that cannot be rated may be worse than a `micro` one."""
+
+    NONE = "none"
+    MICRO = "micro"
+    UNSCALED = "unscaled"
+    UNRATED = "unrated"
+    MEDIUM = "medium"
+    MACRO = "macro"
+
+    @property
+    def severity(self) -> int | None:
+        return RATED.index(self) if self in RATED else None
+
+
+RATED = (State.NONE, State.MICRO, State.MEDIUM, State.MACRO)
+_RANKS = {state: rank for rank, state in enumerate(State)}
+
+
+def worst(states: Iterable[State]) -> State:
+    return max(states, key=_RANKS.__getitem__, default=State.NONE)
+
+
+class WidthLimits(Section):
+    medium_from_mm: PositiveFloat
+    macro_above_mm: PositiveFloat
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.medium_from_mm >= self.macro_above_mm:
+            raise ValueError("medium_from_mm must be below macro_above_mm")
+        return self
+
+    def state(self, width_mm: float) -> State:
+        if width_mm < self.medium_from_mm:
+            return State.MICRO
+        return State.MEDIUM if width_mm <= self.macro_above_mm else State.MACRO
+
+
+class Limits(Section):
+    """The defaults follow condition states 1 to 3 of AASHTO's defects 1130 and 1110."""
+
+    reinforced: WidthLimits = WidthLimits(medium_from_mm=0.305, macro_above_mm=1.27)
+    prestressed: WidthLimits = WidthLimits(medium_from_mm=0.102, macro_above_mm=0.229)
+
+    def of(self, material: Material | None) -> WidthLimits | None:
+        if material is Material.REINFORCED:
+            return self.reinforced
+        return self.prestressed if material is Material.PRESTRESSED else None
+
+
+def crack_state(width_mm: float | None, limits: WidthLimits | None) -> State:
+    if limits is None:
+        return State.UNRATED
+    return State.UNSCALED if width_mm is None else limits.state(width_mm)

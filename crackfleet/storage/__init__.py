@@ -1,0 +1,27 @@
+"""Local and S3 locations behind one interface."""
+
+import os
+from pathlib import Path
+
+from crackfleet.errors import UsageError
+from crackfleet.storage.local import LocalLocation
+from crackfleet.storage.location import Entry, Location
+
+__all__ = ["Entry", "Location", "Where", "locate"]
+
+Where = str | os.PathLike[str] | Location
+
+
+def locate(where: Where) -> Location:
+    """The location of a local path or an `s3://` URL."""
+    if isinstance(where, Location):
+        return where
+    text = os.fspath(where)
+    scheme, separator, rest = text.partition("://")
+    if not separator:
+        return LocalLocation(str(Path(text).expanduser().resolve()))
+    if scheme.lower() != "s3" or not rest.strip("/"):
+        raise UsageError(f"{text}: give a local path or s3://bucket/prefix")
+    from crackfleet.storage.s3 import S3Location  # s3fs takes 0.3 s to import
+
+    return S3Location(f"s3://{rest.strip('/')}")

@@ -1,0 +1,1 @@
+"""Generated surfaces, cracks, look-alikes and fleets."""

@@ -1,0 +1,80 @@
+"""Generated cracks: of known width for checks, and of every look for training."""
+
+import numpy as np
+
+from crackfleet.synthetic.strokes import STEP_PX, blur, coverage, curve, log_uniform, wobble
+from crackfleet.synthetic.surfaces import clouds, to_grey
+
+MASK_MARGIN_PX = 3.0  # a mask is this much wider than its crack, like a labeller's brush
+
+
+def crack_path(
+    rng: np.random.Generator,
+    middle: tuple[float, float],
+    heading: float,
+    length_px: float,
+    roughness: float = 0.3,
+    grain_px: float = 14.0,
+) -> np.ndarray:
+    """(n, 2) x, y of a path that wanders at three scales, the finest being `grain_px`."""
+    count = int(length_px / STEP_PX)
+    headings = heading + min(roughness, 0.25) * wobble(rng, count, grain_px * 16)
+    headings += roughness * (wobble(rng, count, grain_px * 4) + wobble(rng, count, grain_px))
+    return curve(np.array(middle), headings)
+
+
+def draw_crack(
+    surface: np.ndarray,
+    path: np.ndarray,
+    width_px: np.ndarray | float,
+    darkness: float = 0.9,
+    blur_px: float = 0.7,
+) -> np.ndarray:
+    """`surface` with a crack of exactly this width, as a lens with `blur_px` would show it."""
+    return to_grey(
+        surface * (1 - darkness * blur(coverage(surface.shape, path, width_px), blur_px))
+    )
+
+
+def random_crack(rng: np.random.Generator, side_px: int) -> tuple[np.ndarray, np.ndarray]:
+    """A square of float32 gains to multiply a surface by, and the crack's uint8 mask."""
+    shape = (side_px, side_px)
+    width_px = log_uniform(rng, 0.4, 2.5) if rng.random() < 0.7 else log_uniform(rng, 2.5, 22)
+    grain_px = log_uniform(rng, 5, 26) + 1.5 * width_px
+    roughness = rng.uniform(0.12, 0.5)
+    unevenness = rng.uniform(0.1, 0.5) * (rng.random() < 0.85)
+    style = rng.random()
+    if style < 0.15:  # nearly straight, as along a bar: only its uneven edges tell it from a joint
+        roughness, unevenness = rng.uniform(0.05, 0.12), rng.uniform(0.2, 0.45)
+    elif style < 0.25:  # smooth, as when the surface has no coarse aggregate
+        grain_px, roughness = rng.uniform(30, 70), rng.uniform(0.25, 0.45)
+    middle, heading = rng.uniform(0.35, 0.65, 2) * side_px, rng.uniform(0, 2 * np.pi)
+    paths = [crack_path(rng, middle, heading, side_px * rng.uniform(0.5, 2), roughness, grain_px)]
+    for _ in range(rng.poisson(0.5)):
+        turn = rng.choice([-1, 1]) * rng.uniform(0.4, 1.5)
+        branch = crack_path(rng, middle, heading + turn, rng.uniform(40, 250), roughness, grain_px)
+        paths.append(branch - branch[0] + paths[0][rng.integers(len(paths[0]))])
+    dark, mask = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    for path in paths:
+        count = len(path)
+        widths = width_px * np.exp(unevenness * 0.7 * wobble(rng, count, grain_px))
+        widths *= np.exp(unevenness * 0.6 * wobble(rng, count, 150))
+        strength = np.clip(1 + unevenness * wobble(rng, count, rng.uniform(8, 40)), 0.2, 1)
+        dark = np.maximum(dark, coverage(shape, path, widths, strength))
+        mask = np.maximum(mask, coverage(shape, path, widths + MASK_MARGIN_PX))
+        width_px = max(0.4, width_px * rng.uniform(0.4, 1))
+    return _lit(rng, dark), to_grey(mask * 255)
+
+
+def _lit(rng: np.random.Generator, dark: np.ndarray) -> np.ndarray:
+    """Gains for an opening with a textured floor, and at times a lit lip or a stain."""
+    floor = 1 + rng.uniform(0, 0.15) * clouds(rng, dark.shape, 3)
+    gain = 1 - np.clip(dark * floor * rng.uniform(0.45, 0.95), 0, 0.97)
+    if rng.random() < 0.3:
+        lip = np.roll(dark, rng.integers(-2, 3, 2), axis=(0, 1))
+        gain += rng.uniform(0.05, 0.3) * np.maximum(lip - dark, 0)
+    if rng.random() < 0.3:
+        halo = blur(dark, rng.uniform(3, 9))
+        patchy = 1 + 0.4 * clouds(rng, dark.shape, 14)
+        gain *= 1 + rng.uniform(-0.22, 0.18) * patchy * halo / (halo.max() + 1e-6)
+    return blur(gain.astype(np.float32), rng.uniform(0.45, 1.1))

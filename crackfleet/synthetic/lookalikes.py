@@ -1,0 +1,138 @@
+"""Generated things that are taken for cracks, as float32 gains to multiply a surface by."""
+
+import cv2
+import numpy as np
+
+from crackfleet.synthetic.cracks import crack_path
+from crackfleet.synthetic.strokes import STEP_PX, blur, coverage, curve, log_uniform, wobble
+from crackfleet.synthetic.surfaces import clouds
+
+Shape = tuple[int, ...]
+
+
+def _line(rng: np.random.Generator, shape: Shape, bend: float = 0.0) -> np.ndarray:
+    """A line across the image that turns by `bend` radians over its length."""
+    count = int(1.6 * max(shape) / STEP_PX)
+    headings = rng.uniform(0, 2 * np.pi) + np.linspace(0, bend, count)
+    return curve(rng.uniform(0.25, 0.75, 2) * shape[::-1], headings)
+
+
+def _across(line: np.ndarray) -> np.ndarray:
+    dx, dy = line[-1] - line[0]
+    return np.asarray(np.array([-dy, dx]) / np.hypot(dx, dy))
+
+
+def _side_of(line: np.ndarray, shape: Shape) -> np.ndarray:
+    """1 on one side of the line and 0 on the other."""
+    outline = np.vstack([line[::4], line[[-1, 0]] + 3 * max(shape) * _across(line)])
+    return cv2.fillPoly(np.zeros(shape, np.float32), [outline.round().astype(np.int32)], 1.0)
+
+
+def joint(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """Straight grooves or saw cuts, which may meet at a right angle."""
+    line, width_px = _line(rng, shape), log_uniform(rng, 0.7, 18)
+    widths = width_px * np.exp(rng.uniform(0, 0.08) * wobble(rng, len(line), 12))
+    dark = coverage(shape, line, widths)
+    if rng.random() < 0.4:
+        middle = line[len(line) // 2]
+        crossing = (line - middle)[:, ::-1] * (1, -1) + middle
+        dark = np.maximum(
+            dark, coverage(shape, crossing[: int(rng.choice([0.5, 1]) * len(line))], width_px)
+        )
+    lip = coverage(shape, line + _across(line) * (width_px / 2 + 1), 1.5)
+    return blur(
+        1 - rng.uniform(0.25, 0.9) * dark + rng.uniform(0, 0.2) * lip, rng.uniform(0.5, 1.3)
+    )
+
+
+def formwork(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """The ragged but straight ridges that boards leave, with a change of tone between them."""
+    line, gain = _line(rng, shape), np.ones(shape, np.float32)
+    across, count, spacing_px = _across(line), len(line), log_uniform(rng, 25, 160)
+    for board in range(rng.integers(1, 5)):
+        ragged = rng.uniform(0, 0.5) * wobble(rng, count, rng.uniform(5, 25))
+        edge = line + np.outer((board - 1) * spacing_px + ragged, across)
+        width_px = log_uniform(rng, 0.7, 5)
+        widths = width_px * np.exp(0.35 * wobble(rng, count, 12))
+        patchy = np.clip(
+            0.7 + rng.uniform(0.1, 0.6) * wobble(rng, count, rng.uniform(8, 70)), 0, 1.2
+        )
+        gain *= 1 - log_uniform(rng, 0.08, 0.5) * coverage(shape, edge, widths, patchy)
+        gain *= 1 + rng.uniform(0, 0.25) * coverage(shape, edge + across * (width_px + 0.5), widths)
+        gain *= 1 + rng.normal(0, 0.05) * _side_of(edge, shape)
+    return blur(gain, rng.uniform(0.5, 1.3))
+
+
+def cable(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """An even, gently sagging wire or pipe, and its shadow."""
+    line, width_px = _line(rng, shape, rng.normal(0, 0.2)), log_uniform(rng, 0.8, 24)
+    body = coverage(shape, line, width_px)
+    shine = coverage(shape, line + _across(line) * width_px / 6, width_px / 4)
+    shade = blur(np.roll(body, rng.integers(-14, 15, 2), axis=(0, 1)), rng.uniform(1, 5))
+    gain = 1 - rng.uniform(0.4, 0.92) * body + rng.uniform(0, 0.35) * shine
+    return blur(gain * (1 - rng.uniform(0, 0.35) * shade), rng.uniform(0.5, 1.2))
+
+
+def shadow(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """The straight, ragged or leafy edge of a shadow, a damp patch or a coat of paint."""
+    style = rng.random()
+    if style < 0.35:
+        shaded = _side_of(_line(rng, shape), shape)
+    elif style < 0.7:
+        middle = shape[1] / 2, shape[0] / 2
+        shaded = _side_of(crack_path(rng, middle, rng.uniform(0, 7), 2.4 * max(shape)), shape)
+    else:
+        leaves = clouds(rng, shape, rng.uniform(40, 110)) + 0.2 * clouds(rng, shape, 9)
+        shaded = (leaves > rng.uniform(0, 1)).astype(np.float32)
+    return 1 - rng.uniform(0.15, 0.75) * blur(shaded, log_uniform(rng, 0.6, 5))
+
+
+def streaks(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """Stains of running water, or the marks of a broom or of timber grain."""
+    size = int(shape[1] / log_uniform(rng, 2, 12)), int(rng.integers(3, 12))
+    noise = rng.standard_normal(size[::-1], np.float32)
+    runs = cv2.resize(noise, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
+    runs = np.maximum(runs + 0.3 * clouds(rng, shape, 5) - rng.uniform(-0.5, 1.2), 0)
+    return np.asarray(np.exp(-rng.uniform(0.04, 0.22) * runs))
+
+
+def scratch(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """A bright line with the shape of a crack: chalk, a cobweb, a scrape."""
+    path = crack_path(rng, (shape[1] / 2, shape[0] / 2), rng.uniform(0, 7), rng.uniform(80, 400))
+    return 1 + rng.uniform(0.1, 0.5) * blur(coverage(shape, path, log_uniform(rng, 0.8, 6)), 0.8)
+
+
+def lettering(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """Painted marks and date stamps."""
+    ink = np.zeros(shape, np.uint8)
+    text = "".join(rng.choice(list("0123456789ABEHKMPRSX/-+"), 8))
+    origin = int(rng.integers(shape[1] // 3)), int(rng.uniform(0.4, 0.8) * shape[0])
+    size = log_uniform(rng, 0.6, 4)
+    cv2.putText(ink, text, origin, cv2.FONT_HERSHEY_SIMPLEX, size, 255, int(rng.integers(1, 4)))
+    return 1 + rng.uniform(-0.85, 0.4) * blur(ink.astype(np.float32) / 255, rng.uniform(0.5, 2))
+
+
+def blemishes(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """Blowholes, lichen and dirt."""
+    size_px = log_uniform(rng, 3, 14)
+    spots = clouds(rng, shape, size_px) + 0.5 * clouds(rng, shape, size_px / 2.5)
+    spots += 0.5 * clouds(rng, shape, 80)
+    dark = np.clip((spots - rng.uniform(1.2, 2.6)) * rng.uniform(1, 5), 0, 1)
+    return 1 - rng.uniform(0.2, 0.75) * blur(dark, 0.7)
+
+
+_SHARES = {
+    joint: 0.16,
+    formwork: 0.28,
+    cable: 0.1,
+    shadow: 0.13,
+    streaks: 0.1,
+    scratch: 0.04,
+    lettering: 0.05,
+    blemishes: 0.14,
+}
+
+
+def random_lookalike(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    draw = list(_SHARES)[rng.choice(len(_SHARES), p=list(_SHARES.values()))]
+    return draw(rng, shape).astype(np.float32)

@@ -1,0 +1,51 @@
+"""Curves, and their exact coverage of a pixel grid."""
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import KDTree
+
+STEP_PX = 0.25  # between the points of a curve
+
+
+def wobble(rng: np.random.Generator, count: int, wavelength_px: float) -> np.ndarray:
+    """(count,) smooth noise of unit spread along a curve."""
+    stride = wavelength_px / STEP_PX / 4
+    knots = gaussian_filter1d(rng.normal(size=int(count / stride) + 8), 1.0) * 1.9
+    return np.asarray(np.interp(np.arange(count) / stride + 3, np.arange(len(knots)), knots))
+
+
+def curve(middle: np.ndarray, headings: np.ndarray) -> np.ndarray:
+    """(n, 2) x, y of the curve that follows `headings`, in radians, through `middle`."""
+    points = np.cumsum(np.stack([np.cos(headings), np.sin(headings)], axis=1), axis=0) * STEP_PX
+    return np.asarray(points - points[len(points) // 2] + middle)
+
+
+def coverage(
+    shape: tuple[int, ...],
+    points: np.ndarray,
+    width_px: np.ndarray | float,
+    strength: np.ndarray | float = 1.0,
+) -> np.ndarray:
+    """The share of each pixel that a stroke covers, times `strength`.
+
+    Across the stroke the shares add up to its width, also below one pixel.
+    """
+    widths = np.broadcast_to(width_px, len(points))
+    near = np.zeros(shape, np.uint8)
+    cv2.polylines(near, [points[::4].round().astype(np.int32)], False, 1, int(widths.max()) + 5)
+    rows, columns = np.nonzero(near)
+    distance, nearest = KDTree(points).query(np.stack([columns, rows], axis=1))
+    half = widths[nearest] / 2
+    covered = np.clip(np.minimum(distance + 0.5, half) - np.maximum(distance - 0.5, -half), 0, 1)
+    result = np.zeros(shape, np.float32)
+    result[rows, columns] = covered * np.broadcast_to(strength, len(points))[nearest]
+    return result
+
+
+def blur(image: np.ndarray, sigma_px: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), sigma_px)
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())

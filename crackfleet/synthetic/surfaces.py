@@ -1,0 +1,32 @@
+"""Generated concrete."""
+
+import cv2
+import numpy as np
+
+from crackfleet.synthetic.strokes import blur, log_uniform
+
+
+def clouds(rng: np.random.Generator, shape: tuple[int, ...], size_px: float) -> np.ndarray:
+    """Smooth float32 noise of about unit spread, with blobs of about `size_px`."""
+    coarse = rng.standard_normal([int(side / size_px) + 3 for side in shape], np.float32)
+    return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
+
+
+def concrete(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """A uint8 surface with stains, grain and pores, and no crack."""
+    grain = log_uniform(rng, 0.01, 0.04)
+    light = sum(
+        spread * clouds(rng, shape, size_px)
+        for size_px, spread in ((200, 0.05), (40, 0.025), (9, 0.015), (3, grain), (1.5, grain))
+    )
+    pores = np.zeros(shape, np.float32)
+    for _ in range(rng.poisson(shape[0] * shape[1] / log_uniform(rng, 2e3, 3e4))):
+        centre = int(rng.integers(shape[1])), int(rng.integers(shape[0]))
+        radius = log_uniform(rng, 0.8, 4)
+        axes = int(radius * rng.uniform(1, 1.8)), int(radius)
+        cv2.ellipse(pores, centre, axes, rng.uniform(0, 180), 0, 360, rng.uniform(0.1, 0.6), -1)
+    return to_grey(rng.uniform(120, 190) * (1 + light) * (1 - blur(pores, 0.8)))
+
+
+def to_grey(image: np.ndarray) -> np.ndarray:
+    return np.asarray(np.clip(image + 0.5, 0, 255).astype(np.uint8))

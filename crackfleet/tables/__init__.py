@@ -1,0 +1,1 @@
+"""The Parquet tables and the store behind them."""

@@ -1,0 +1,78 @@
+"""The public files under TABLES. Each is swapped in whole, so a reader never sees half of one."""
+
+import hashlib
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crackfleet.storage import Location
+from crackfleet.tables.parquet import encode, read_records, read_table, to_table
+from crackfleet.tables.schema import TABLES, InspectionRow, RunRow
+
+PER_BRIDGE = ("observations", "cracks")
+ALL = "all.parquet"  # the only file of a table that is not kept by bridge
+EMPTY = "empty.parquet"  # gives readers the columns of a table that has no rows
+
+
+def bridge_key(bridge_id: str) -> str:
+    """A name that is safe on any disk and for any reader, and differs when only case does."""
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", bridge_id)[:40].strip("-")
+    return f"bridge-{readable}-{hashlib.sha256(bridge_id.encode()).hexdigest()[:12]}"
+
+
+class Tables:
+    def __init__(self, root: Location) -> None:
+        self.root = root
+        self.store = root / "_store"
+        self._staging = self.store / "staging"
+        self._check_lock: Callable[[], None] = lambda: None
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the one writer, and make every table readable."""
+        with (self.store / "lock").lock() as self._check_lock:
+            self.runs()  # refuses tables of a newer format before anything is written
+            for draft in self._staging.names():
+                (self._staging / draft).delete()
+            for name, row in TABLES.items():
+                file = self.root / name / (EMPTY if name in PER_BRIDGE else ALL)
+                if file.read_if_present() is None:
+                    self.write(file, encode(to_table(row, [])))
+            yield
+
+    def write(self, file: Location, data: bytes) -> None:
+        self._check_lock()
+        file.write(data, self._staging)
+
+    def bridge_file(self, table: str, bridge_id: str) -> Location:
+        return self.root / table / f"{bridge_key(bridge_id)}.parquet"
+
+    def published(self) -> set[str]:
+        """The keys of the bridges that have their file in every table."""
+        names = [set((self.root / table).names()) for table in PER_BRIDGE]
+        return {name.removesuffix(".parquet") for name in set.intersection(*names)}
+
+    def write_bridge(self, table: str, bridge_id: str, rows: Sequence[Any]) -> None:
+        self.write(self.bridge_file(table, bridge_id), encode(to_table(TABLES[table], rows)))
+
+    def inspections(self) -> pa.Table:
+        return read_table(InspectionRow, self.root / "inspections" / ALL)
+
+    def replace_inspections(
+        self, bridge_ids: Collection[str], rows: Sequence[InspectionRow]
+    ) -> None:
+        old = self.inspections()
+        stale = pc.is_in(old["bridge_id"], pa.array(list(bridge_ids), pa.string()))
+        table = pa.concat_tables([to_table(InspectionRow, rows), old.filter(pc.invert(stale))])
+        order = [("bridge_id", "ascending"), ("date", "ascending")]
+        self.write(self.root / "inspections" / ALL, encode(table.sort_by(order)))
+
+    def runs(self) -> list[RunRow]:
+        return read_records(RunRow, self.root / "runs" / ALL)
+
+    def write_runs(self, runs: Sequence[RunRow]) -> None:
+        self.write(self.root / "runs" / ALL, encode(to_table(RunRow, runs)))

@@ -1,0 +1,90 @@
+"""Records to Parquet and back. A dataclass's annotations are its schema."""
+
+import dataclasses
+import datetime
+import functools
+import io
+import types
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import AwareDatetime, TypeAdapter
+
+from crackfleet.errors import CrackfleetError
+from crackfleet.storage import Location
+
+FORMAT_VERSION = 1
+VERSION_KEY = b"crackfleet_format"
+Record = TypeVar("Record")
+
+_SCALARS = {
+    bool: pa.bool_(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bytes: pa.binary(),
+    datetime.date: pa.date32(),
+    datetime.datetime: pa.timestamp("us"),
+    AwareDatetime: pa.timestamp("us", "UTC"),
+}
+
+
+def schema_of(record: type) -> pa.Schema:
+    hints = get_type_hints(record)
+    fields = [(name, _arrow_type(hint)) for name, hint in hints.items()]
+    return pa.schema(fields, {VERSION_KEY: str(FORMAT_VERSION)})
+
+
+def to_table(record: type[Record], rows: Sequence[Record]) -> pa.Table:
+    return pa.Table.from_pylist(_adapter(record).dump_python(list(rows)), schema_of(record))
+
+
+def from_table(record: type[Record], table: pa.Table) -> list[Record]:
+    return list(_adapter(record).validate_python(table.to_pylist()))
+
+
+def encode(table: pa.Table) -> bytes:
+    buffer = io.BytesIO()
+    pq.write_table(table, buffer, compression="zstd")
+    return buffer.getvalue()
+
+
+def read_table(record: type, file: Location) -> pa.Table:
+    """An absent file is an empty table."""
+    data = file.read_if_present()
+    if data is None:
+        return schema_of(record).empty_table()
+    try:
+        table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+    except (pa.ArrowException, OSError) as error:
+        raise CrackfleetError(f"{file}: damaged ({error}); restore it from a backup") from None
+    require_format(file, int((table.schema.metadata or {}).get(VERSION_KEY, 0)))
+    return table
+
+
+def read_records(record: type[Record], file: Location) -> list[Record]:
+    return from_table(record, read_table(record, file))
+
+
+def require_format(file: Location, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise CrackfleetError(f"{file}: a newer release wrote these tables; upgrade crackfleet")
+    if version < 1:
+        raise CrackfleetError(f"{file}: crackfleet did not write this file; move it away")
+
+
+@functools.cache
+def _adapter(record: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(list[record])
+
+
+def _arrow_type(hint: Any) -> pa.DataType:
+    origin = get_origin(hint)
+    if origin in (Annotated, Union, types.UnionType):  # the only unions are `X | None`
+        return _arrow_type(get_args(hint)[0])
+    if origin is tuple:
+        return pa.list_(_arrow_type(get_args(hint)[0]))
+    if dataclasses.is_dataclass(hint):
+        return pa.struct(schema_of(hint))  # type: ignore[arg-type]
+    return pa.string() if issubclass(hint, str) else _SCALARS[hint]

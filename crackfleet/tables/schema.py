@@ -1,0 +1,162 @@
+"""The public tables. This one definition gives the Parquet schemas and docs/columns.md."""
+
+import datetime
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated as Column
+
+from pydantic import AwareDatetime
+
+from crackfleet.records import Kind, Status
+from crackfleet.states import Material, State
+
+BridgeId = Column[str | None, "The bridge's folder name. Always text."]
+InspectionId = Column[str | None, "The inspection's first day as text. Unique within a bridge."]
+Date = Column[datetime.date | None, "The date of the folder that holds the file."]
+Path = Column[str, "The file's path, relative to the archive."]
+Element = Column[str | None, "`element` from the nearest inspection.yaml."]
+Severity = Column[int | None, "0 to 3 for `none` to `macro`, else null. Sort by this."]
+ModelVersion = Column[str | None, "Names the weights and detection settings used."]
+MaterialUsed = Column[Material | None, "Chooses the width limits. Null when it was misspelt."]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObservationRow:
+    """One row per photo or clip."""
+
+    bridge_id: BridgeId
+    inspection_id: InspectionId
+    date: Date
+    path: Path
+    kind: Column[Kind, "`photo` or `clip`."]
+    element: Element
+    status: Column[Status, "`scored`, `rejected`, `failed` or `skipped`."]
+    reason: Column[str | None, "Why it is not scored. On a scored row, a fault to look into."]
+    state: Column[State | None, "That of its worst crack, or `none`. Null unless scored."] = None
+    severity: Severity = None
+    state_source: Column[str | None, "What set the state: `width`."] = None
+    cracks: Column[int | None, "How many cracks it shows."] = None
+    max_width_mm: Column[float | None, "The greatest `max_width_mm` of its cracks."] = None
+    mm_per_px: Column[float | None, "Its scale. Null when not known."] = None
+    scale_source: Column[
+        str | None, "`mm_per_px`, `distance_m`, `laser` or `subject_distance`."
+    ] = None
+    finest_mm: Column[float | None, "The finest crack it could have shown, if sharp."] = None
+    material: MaterialUsed
+    material_source: Column[str | None, "`sidecar`, `inventory` or `default`."]
+    temperature_c: Column[float | None, "`temperature_c` from the nearest inspection.yaml."]
+    latitude: Column[float | None, "The camera's position in degrees north (WGS 84)."] = None
+    longitude: Column[float | None, "The camera's position in degrees east."] = None
+    taken_at: Column[datetime.datetime | None, "By the camera's clock, with no time zone."] = None
+    camera: Column[str | None, "Make and model."] = None
+    image_width_px: Column[int | None, "Of the upright photo."] = None
+    image_height_px: Column[int | None, "Of the upright photo."] = None
+    content_hash: Column[str | None, "SHA-256 of the content that the row describes."]
+    model_version: ModelVersion = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrackRow:
+    """One row per crack in one observation. Overlapping photos each show the crack."""
+
+    bridge_id: BridgeId
+    inspection_id: InspectionId
+    date: Date
+    path: Path
+    crack_id: Column[str, "Unique in the table. It survives a move, but not a new model."]
+    element: Element
+    material: MaterialUsed
+    centreline: Column[
+        bytes, "WKB MultiLineString in pixels of the upright photo: x to the right, y down."
+    ]
+    length_px: Column[float, "Along all its branches."]
+    length_mm: Column[float | None, "Null without a scale, like every `_mm` column."]
+    width_px: Column[float, "The median along the crack."]
+    width_mm: Column[float | None, "The median along the crack."]
+    max_width_px: Column[float, "Its widest sustained stretch."]
+    max_width_mm: Column[float | None, "Its widest sustained stretch, which sets the state."]
+    width_error_mm: Column[float | None, "Plus or minus, for measurement and scale together."]
+    state: Column[State, "`micro`, `medium`, `macro`, `unscaled` or `unrated`."]
+    severity: Severity
+    state_low: Column[State, "The state at `max_width_mm` less the error."]
+    severity_low: Column[int | None, "The severity of `state_low`."]
+    state_high: Column[State, "The state at `max_width_mm` plus the error."]
+    severity_high: Column[int | None, "The severity of `state_high`."]
+    confidence: Column[float, "0 to 1. It ranks cracks, and is not a calibrated probability."]
+    model_version: ModelVersion
+
+
+@dataclass(frozen=True, kw_only=True)
+class InspectionRow:
+    """One row per inspection: a bridge's folders dated within `inspection_days` of the first."""
+
+    bridge_id: BridgeId
+    inspection_id: InspectionId
+    date: Column[datetime.date, "Its first day."]
+    last_date: Column[datetime.date, "Its last day."]
+    observations: Column[int, "Its photos and clips."]
+    scored: Column[int, "Those with this status."]
+    rejected: Column[int, "Those with this status."]
+    failed: Column[int, "Those with this status."]
+    skipped: Column[int, "Those with this status."]
+    none: Column[int, "Those in this state."]
+    micro: Column[int, "Those in this state."]
+    medium: Column[int, "Those in this state."]
+    macro: Column[int, "Those in this state."]
+    unscaled: Column[int, "Those in this state."]
+    unrated: Column[int, "Those in this state."]
+    cracks: Column[int, "Its rows in `cracks`."]
+    max_width_mm: Column[float | None, "The greatest `max_width_mm` of its cracks."]
+    state: Column[State | None, "The worst of its observations. Null when none is scored."]
+    severity: Severity
+    fine_share: Column[
+        float | None, "The share of scored observations fine enough to show a `medium` crack."
+    ]
+
+
+class Outcome(StrEnum):
+    RUNNING = "running"
+    DONE = "done"
+    DONE_WITH_FAULTS = "done_with_faults"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(kw_only=True)
+class RunRow:
+    """One row per run of `score`. Counts are of that run's own work."""
+
+    run_id: Column[str, "Sorts by time."]
+    started_at: Column[AwareDatetime, "UTC."]
+    finished_at: Column[AwareDatetime | None, "Null while it runs, and if it was killed."] = None
+    outcome: Column[
+        Outcome, "`running`, `done`, `done_with_faults`, `failed` or `interrupted`."
+    ] = Outcome.RUNNING
+    error: Column[str | None, "Why it failed."] = None
+    archive: Column[str, "Where the archive is."]
+    bridges: Column[int, "Bridges whose rows it rewrote."] = 0
+    opened: Column[int, "Photos and clips that it opened."] = 0
+    scored: Column[int, "Photos and clips that it gave this status."] = 0
+    rejected: Column[int, "Photos and clips that it gave this status."] = 0
+    failed: Column[int, "Photos and clips that it gave this status."] = 0
+    skipped: Column[int, "Photos and clips that it gave this status."] = 0
+    pruned: Column[int, "Observations that `--prune` removed."] = 0
+    cracks: Column[int, "Cracks in what it scored."] = 0
+    faults: Column[tuple[str, ...], "Faults that it met in sidecars and the inventory."] = ()
+    megapixels: Column[float, "Read by the network."] = 0.0
+    startup_s: Column[float | None, "Until the first worker began its first file."] = None
+    scoring_s: Column[float | None, "From then until the tables were complete."] = None
+    megapixels_per_s: Column[float | None, "`megapixels` over `scoring_s`."] = None
+    workers: Column[int, "Workers that took part."] = 0
+    gpus: Column[int, "GPUs that they were placed on."] = 0
+    runtime: Column[str | None, "What ran the network, and in which precision."] = None
+    model_version: ModelVersion
+    crackfleet_version: Column[str, "The release that ran."]
+
+
+TABLES: dict[str, type] = {
+    "observations": ObservationRow,
+    "cracks": CrackRow,
+    "inspections": InspectionRow,
+    "runs": RunRow,
+}

@@ -1,0 +1,145 @@
+"""What has been read of each bridge, under TABLES/_store. The public tables derive from it.
+
+Workers add files to a bridge's journal. The run that holds the lock moves them into the bridge's
+results and state. Each step can be repeated, so a kill between any two loses nothing.
+"""
+
+import json
+import uuid
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from crackfleet.errors import CrackfleetError
+from crackfleet.records import Kind, Result, Status
+from crackfleet.storage import Location
+from crackfleet.tables.folder import Tables, bridge_key
+from crackfleet.tables.parquet import (
+    FORMAT_VERSION,
+    encode,
+    read_records,
+    require_format,
+    to_table,
+)
+
+ResultKey = tuple[str | None, str]  # content hash and model version
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What one run made of one path."""
+
+    path: str
+    kind: Kind
+    size: int
+    stamp: str
+    run_id: str
+    model_version: str
+    status: Status
+    reason: str | None = None
+    content_hash: str | None = None  # set once the content was read and judged
+
+    @property
+    def key(self) -> ResultKey:
+        return self.content_hash, self.model_version
+
+
+@dataclass(frozen=True)
+class Note:
+    """A line of the journal. It has no result when the store holds that already."""
+
+    attempt: Attempt
+    result: Result | None = None
+
+
+@dataclass(frozen=True)
+class History:
+    latest: Attempt
+    good: Attempt | None  # the last that was scored; an unreadable file does not replace it
+
+
+def record(files: dict[str, History], attempt: Attempt) -> None:
+    earlier = files.get(attempt.path)
+    if earlier and earlier.latest.run_id > attempt.run_id and earlier.latest.stamp != attempt.stamp:
+        return  # from a worker that outlived its run
+    good = earlier.good if earlier else None
+    if attempt.status is Status.SCORED:
+        good = attempt
+    elif attempt.status is Status.SKIPPED and attempt.content_hash:
+        good = None  # replaced by a sound file that is not for scoring
+    files[attempt.path] = History(attempt, good)
+
+
+class Document(Generic[Value]):
+    """A JSON file in the store, with its format version."""
+
+    def __init__(self, tables: Tables, file: Location, adapter: TypeAdapter[Value]) -> None:
+        self._tables, self._file, self._adapter = tables, file, adapter
+
+    def load(self) -> Value:
+        data = self._file.read_if_present()
+        try:
+            content = json.loads(data) if data is not None else {"format": FORMAT_VERSION}
+            require_format(self._file, content["format"])
+            return self._adapter.validate_python(content.get("value", {}))
+        except (ValueError, KeyError):
+            raise CrackfleetError(f"{self._file}: damaged; restore it from a backup") from None
+
+    def save(self, value: Value) -> None:
+        body = self._adapter.dump_json(value)
+        self._tables.write(self._file, b'{"format":%d,"value":%b}' % (FORMAT_VERSION, body))
+
+
+@dataclass
+class Ledger:
+    """Written last. A bridge whose digest is empty, or no longer fits, has work left."""
+
+    digests: dict[str, str] = field(default_factory=dict)
+    faulty: set[str] = field(default_factory=set)  # bridges with rows for `status` to show
+    rescore_since: str | None = None  # the run that began a `--rescore` which has not ended
+
+
+_LEDGER = TypeAdapter(Ledger)
+
+
+def ledger(tables: Tables) -> Document[Ledger]:
+    return Document(tables, tables.store / "ledger.json", _LEDGER)
+
+
+class BridgeStore:
+    def __init__(self, tables: Tables, bridge_id: str) -> None:
+        self._tables = tables
+        self.folder = tables.store / "bridges" / bridge_key(bridge_id)
+        self._journal = self.folder / "journal"
+
+    def append(self, notes: Sequence[Note]) -> None:
+        """Safe without the lock: each call makes a file of its own."""
+        file = self._journal / f"{uuid.uuid4().hex}.parquet"
+        file.write(encode(to_table(Note, notes)))
+
+    def read_journal(self) -> tuple[list[str], list[Note]]:
+        """Its file names, and its notes from the oldest run on."""
+        names = self._journal.names()
+        files = [self._journal / name for name in names if name.endswith(".parquet")]
+        with ThreadPoolExecutor(8) as pool:
+            parts = list(pool.map(lambda file: read_records(Note, file), files))
+        notes = [note for part in parts for note in part]
+        # Within a run, a file that was read counts for more than a crash that was blamed on it.
+        notes.sort(key=lambda note: (note.attempt.run_id, note.attempt.content_hash is not None))
+        return names, notes
+
+    def clear_journal(self, names: Sequence[str]) -> None:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda name: (self._journal / name).delete(), names))
+
+    def read_results(self) -> dict[ResultKey, Result]:
+        results = read_records(Result, self.folder / "results.parquet")
+        return {(result.content_hash, result.model_version): result for result in results}
+
+    def write_results(self, results: dict[ResultKey, Result]) -> None:
+        table = to_table(Result, list(results.values()))
+        self._tables.write(self.folder / "results.parquet", encode(table))

@@ -1,0 +1,82 @@
+"""An index.csv of labelled photos: `image,mask,cracked,group,split`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crackfleet.archive.photos import decode_grey
+from crackfleet.archive.spreadsheets import read_rows
+from crackfleet.errors import BadFileError
+from crackfleet.storage import Location, Where, locate
+
+_CRACKED = {"": None, "1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_SPLITS = {
+    "": "train",
+    "train": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+}
+
+
+@dataclass(frozen=True)
+class Labelled:
+    image: Location
+    mask: Location | None
+    cracked: bool | None
+    group: str
+    split: str
+
+    def load(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The upright grey photo, and its mask of 0 and 255 if it has one."""
+        grey = _pixels(self.image)
+        if self.mask is None:
+            return grey, None
+        mask = _pixels(self.mask)
+        if mask.shape != grey.shape:
+            raise BadFileError(
+                f"{self.mask}: the mask is {mask.shape[::-1]} px but the upright photo is "
+                f"{grey.shape[::-1]} px"
+            )
+        # Half the brightest value serves masks of 0 and 1 as well as those saved as JPEG.
+        return grey, (mask > mask.max() // 2).astype(np.uint8) * 255
+
+
+def read_index(where: Where) -> list[Labelled]:
+    index = locate(where)
+    try:
+        rows = [_row(index.parent, *row) for row in read_rows(index.read(), ["image"])]
+    except BadFileError as error:
+        raise BadFileError(f"{index}: {error}") from None
+    splits: dict[str, str] = {}
+    for row in rows:
+        if splits.setdefault(row.group, row.split) != row.split:
+            raise BadFileError(f"{index}: group {row.group} lies in two splits; keep it in one")
+    return rows
+
+
+def _row(folder: Location, line: int, cells: dict[str, str]) -> Labelled:
+    cracked = cells.get("cracked", "").lower().removesuffix(".0")
+    split = cells.get("split", "").lower()
+    if not cells["image"]:
+        raise BadFileError(f"line {line} names no image")
+    if cracked not in _CRACKED:
+        raise BadFileError(f"line {line}: cracked is {cracked!r}; write 1, 0 or nothing")
+    if split not in _SPLITS:
+        raise BadFileError(f"line {line}: split is {split!r}; write train, val or test")
+    image = _resolve(folder, cells["image"])
+    mask = _resolve(folder, cells["mask"]) if cells.get("mask") else None
+    return Labelled(image, mask, _CRACKED[cracked], cells.get("group") or image.url, _SPLITS[split])
+
+
+def _resolve(folder: Location, path: str) -> Location:
+    path = path.replace("\\", "/").removeprefix("./")
+    return locate(path) if path.startswith("/") or "://" in path else folder / path
+
+
+def _pixels(file: Location) -> np.ndarray:
+    try:
+        return decode_grey(file.read())
+    except BadFileError as error:
+        raise BadFileError(f"{file}: {error}") from None

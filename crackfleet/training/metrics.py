@@ -1,0 +1,90 @@
+"""Scores of found centrelines against masks and photo labels."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+
+from crackfleet.records import Crack
+from crackfleet.vision.thinning import skeleton
+
+TOLERANCE_PX, LARGE_TOLERANCE_PX = 4, 8
+LARGE_PIXELS = 2_000_000
+MIN_CRACKED_PX = 20  # of centreline, for a photo or tile to count as cracked
+
+
+def draw_centrelines(cracks: tuple[Crack, ...], shape: tuple[int, ...]) -> np.ndarray:
+    """(height, width) uint8 with the centrelines one pixel wide."""
+    canvas = np.zeros(shape, np.uint8)
+    for crack in cracks:
+        for line in shapely.get_parts(shapely.from_wkb(crack.centreline)):
+            cv2.polylines(
+                canvas, [shapely.get_coordinates(line).round().astype(np.int32)], False, 1
+            )
+    return canvas
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+@dataclass
+class CentrelineScore:
+    """Counts pooled over a set of photos."""
+
+    found: int = 0
+    right: int = 0
+    true: int = 0
+    recalled: int = 0
+
+    def add(self, found: np.ndarray, mask: np.ndarray) -> None:
+        """A found pixel is right within the tolerance of the mask. A pixel of the mask's
+        skeleton is recalled when a found pixel lies within the tolerance plus its half-width."""
+        tolerance = LARGE_TOLERANCE_PX if mask.size >= LARGE_PIXELS else TOLERANCE_PX
+        spine = tuple(skeleton(mask).T)
+        reach = tolerance + _distance_to(mask == 0)[spine]
+        self.found += np.count_nonzero(found)
+        self.right += np.count_nonzero(_distance_to(mask > 0)[found > 0] <= tolerance)
+        self.true += len(spine[0])
+        self.recalled += np.count_nonzero(_distance_to(found > 0)[spine] <= reach)
+
+    def summary(self) -> dict[str, float | None]:
+        precision, recall = _share(self.right, self.found), _share(self.recalled, self.true)
+        both = (precision or 0) + (recall or 0)
+        f1 = 2 * (precision or 0) * (recall or 0) / both if both else 0.0
+        return {
+            "centreline_f1": f1 if self.true else None,
+            "centreline_precision": precision,
+            "centreline_recall": recall,
+        }
+
+
+@dataclass
+class LabelScore:
+    """Counts of photos or tiles, each labelled cracked or sound."""
+
+    hits: int = 0
+    misses: int = 0
+    alarms: int = 0
+    clears: int = 0
+
+    def add(self, found: np.ndarray, cracked: bool) -> None:
+        flagged = bool(np.count_nonzero(found) >= MIN_CRACKED_PX)
+        self.hits += flagged and cracked
+        self.misses += cracked and not flagged
+        self.alarms += flagged and not cracked
+        self.clears += not (flagged or cracked)
+
+    def summary(self) -> dict[str, float | None]:
+        wrong = self.misses + self.alarms
+        return {
+            "accuracy": _share(self.hits + self.clears, self.hits + self.clears + wrong),
+            "f1": _share(2 * self.hits, 2 * self.hits + wrong),
+            "cracked_found": _share(self.hits, self.hits + self.misses),
+            "sound_flagged": _share(self.alarms, self.alarms + self.clears),
+        }
+
+
+def _distance_to(pixels: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~pixels).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)

@@ -1,0 +1,108 @@
+"""How the segmenter learns."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from crackfleet.training.crops import Cropper
+from crackfleet.training.labels import Labelled
+from crackfleet.training.loop import Batch, Metrics, Worker
+from crackfleet.training.pools import DRAWN, generated_pool, load_pools, pool_odds
+from crackfleet.training.settings import SegmenterTraining
+from crackfleet.vision import contrast
+from crackfleet.vision.network import Segmenter
+
+WARM_UP = 0.02  # of all steps
+RELABEL_EVERY = 3  # epochs
+POSITIVE_WEIGHT = 2.0
+
+
+class SegmenterTask:
+    """Each worker holds its own share of the photos in memory, as grey pixels."""
+
+    def __init__(
+        self,
+        indexes: Sequence[Sequence[Labelled]],
+        clutter: Sequence[Labelled],
+        settings: SegmenterTraining,
+        worker: Worker,
+    ) -> None:
+        self._settings, self._worker = settings, worker
+        cv2.setNumThreads(1)  # crops are too small to share
+        torch.manual_seed(settings.seed)
+        self.model: nn.Module = Segmenter(settings.channels).to(worker.device)
+        self.model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
+            self.model.parameters(), settings.learning_rate, weight_decay=0.05, fused=True
+        )
+        rng = np.random.default_rng([settings.seed, worker.rank])
+        self._cropper = Cropper(rng, settings.crop_px, settings.overlays)
+        self._pools = [generated_pool(rng, settings.overlays // 10 + 1)]
+        self._pools += load_pools(self._share(clutter, "train"), clutter=True)
+        self._validation = []
+        for rows in indexes:
+            self._pools += load_pools(self._share(rows, "train"))
+            self._validation += [row.load() for row in self._share(rows, "val") if row.mask]
+        self._relabelled_at = 0
+
+    def batches(self, epoch: int) -> Iterator[Batch]:
+        if epoch - self._relabelled_at >= RELABEL_EVERY:
+            self._relabelled_at = epoch
+            for pool in self._pools:
+                pool.relabel(self._predict)
+        rng = np.random.default_rng([self._settings.seed, self._worker.rank, epoch + 1])
+        steps = self._settings.steps_per_epoch
+        for step in range(steps):
+            self._set_rate((epoch + (step + 0.5) / steps) / self._settings.epochs)
+            yield self.sample(rng)
+
+    def sample(self, rng: np.random.Generator) -> Batch:
+        """Blocks (n, rows, columns, 16), and their targets and weights (n, rows, columns)."""
+        picks = rng.choice(len(self._pools), self._settings.batch_size, p=pool_odds(self._pools))
+        crops = [
+            self._cropper.crop(rng, pool.pick(rng), rng.random() < DRAWN[pool.kind])
+            for pool in (self._pools[pick] for pick in picks)
+        ]
+        images, targets, weights = zip(*crops, strict=True)
+        parts = contrast.to_blocks(images), np.stack(targets), np.stack(weights)
+        return tuple(torch.from_numpy(part) for part in parts)
+
+    def loss(self, model: nn.Module, batch: Batch) -> torch.Tensor:
+        blocks, target, weight = batch
+        logits = model(blocks).float()
+        entropy = functional.binary_cross_entropy_with_logits(
+            logits, target, weight * (1 + (POSITIVE_WEIGHT - 1) * target)
+        )
+        found = logits.sigmoid() * weight
+        dice = (2 * (found * target).sum() + 1) / (found.sum() + target.sum() + 1)
+        return 4 * entropy + 1 - dice
+
+    def validate(self) -> Metrics:
+        """F1 over blocks: a quick learning curve. `evaluate segmenter` measures the product."""
+        counts = torch.zeros(2, dtype=torch.float64)
+        for grey, mask in self._validation:
+            assert mask is not None
+            found, true = self._predict(grey) > 0.5, contrast.quarter(contrast.pad(mask)) > 63
+            counts += torch.tensor([2 * (found & true).sum(), found.sum() + true.sum()])
+        shared, either = self._worker.total(counts).tolist()
+        return {"val_block_f1": shared / either} if either else {}
+
+    def _share(self, rows: Sequence[Labelled], split: str) -> list[Labelled]:
+        return [row for row in rows if row.split == split][self._worker.rank :: self._worker.count]
+
+    def _set_rate(self, progress: float) -> None:
+        factor = min(progress / WARM_UP, 1) * (1 + math.cos(math.pi * progress)) / 2
+        for group in self.optimiser.param_groups:
+            group["lr"] = self._settings.learning_rate * factor
+
+    @torch.no_grad()
+    def _predict(self, grey: np.ndarray) -> np.ndarray:
+        blocks = contrast.to_blocks([contrast.relative(contrast.pad(grey))])
+        with self._worker.mixed_precision():
+            logits = self.model.eval()(torch.from_numpy(blocks).to(self._worker.device))
+        return np.asarray(logits[0].float().sigmoid().cpu().numpy())

@@ -1,0 +1,112 @@
+"""From block logits to whole cracks, each a set of branches, with short gaps bridged."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_array, csgraph
+from scipy.spatial import KDTree
+
+from crackfleet.vision.contrast import BLOCK_PX
+from crackfleet.vision.settings import Detection
+from crackfleet.vision.thinning import skeleton
+
+# All in blocks.
+MIN_PIECE = 4  # smaller pieces of mask are noise
+MAX_GAP = 10
+MIN_SPUR = 5  # beyond the edge of the mask; shorter side branches come from thinning
+HEADING_SPAN = 4.5
+MIN_GAP_COSINE = 0.7  # a gap must lie within 45 degrees of the way an end is heading
+
+
+@dataclass(frozen=True)
+class Branch:
+    points: np.ndarray  # (n, 2) x, y in pixels, about a block apart but for gaps
+    reach_px: np.ndarray  # (n,) half the mask's width: how far to look for the crack's edges
+
+
+@dataclass(frozen=True)
+class Trace:
+    branches: list[Branch]
+    confidence: float
+
+
+def trace(logits: np.ndarray, settings: Detection) -> list[Trace]:
+    mask = _without_specks(logits > math.log(settings.threshold / (1 - settings.threshold)))
+    cells = skeleton(mask)
+    if len(cells) < 2:
+        return []
+    at = tuple(cells.T)
+    reach = cv2.distanceTransform(mask, cv2.DIST_L2, 3)[at].clip(max=min(mask.shape))
+    probability = 1 / (1 + np.exp(-logits[at].astype(np.float64)))
+    points = cells[:, ::-1] * BLOCK_PX + (BLOCK_PX - 1) / 2
+    traces = []
+    for chains in _chains(_forest(cells), reach):
+        every = np.concatenate(chains)
+        length_px = sum(path_length(points[chain]) for chain in chains)
+        confidence = float(probability[every].mean())
+        if length_px >= settings.min_length_px and confidence >= settings.min_confidence:
+            branches = [Branch(points[chain], reach[chain] * BLOCK_PX) for chain in chains]
+            traces.append(Trace(branches, confidence))
+    return traces
+
+
+def path_length(points: np.ndarray) -> float:
+    return float(np.hypot(*np.diff(points, axis=0).T).sum())
+
+
+def _without_specks(mask: np.ndarray) -> np.ndarray:
+    _, pieces = cv2.connectedComponents(mask.view(np.uint8))
+    inside = np.flatnonzero(mask)
+    piece = pieces.ravel()[inside]
+    mask.flat[inside[np.bincount(piece)[piece] < MIN_PIECE]] = False
+    return mask.view(np.uint8)
+
+
+def _graph(cells: np.ndarray, pairs: np.ndarray) -> coo_array:
+    lengths = np.hypot(*(cells[pairs[:, 0]] - cells[pairs[:, 1]]).T)
+    return coo_array((lengths, tuple(pairs.T)), shape=(len(cells),) * 2)
+
+
+def _forest(cells: np.ndarray) -> coo_array:
+    """The skeleton with its gaps bridged. Each loop is cut once, which loses one block of it."""
+    tree = KDTree(cells)
+    touching = tree.query_pairs(1.5, output_type="ndarray")
+    _, piece = csgraph.connected_components(_graph(cells, touching), directed=False)
+    ends = np.flatnonzero(np.bincount(touching.ravel(), minlength=len(cells)) == 1)
+    near = KDTree(cells[ends]).sparse_distance_matrix(tree, MAX_GAP, output_type="ndarray")
+    end, other, distance = ends[near["i"]], near["j"], near["v"]
+    towards, own = cells[other] - cells[end], piece[end] == piece[other]
+    heading = np.zeros(cells.shape)
+    behind = own & (distance <= HEADING_SPAN)
+    np.subtract.at(heading, end[behind], towards[behind])
+    along = (towards * heading[end]).sum(axis=1)
+    ahead = ~own & (along > MIN_GAP_COSINE * distance * np.hypot(*heading[end].T))
+    pairs = np.concatenate([touching, np.stack([end[ahead], other[ahead]], axis=1)])
+    return csgraph.minimum_spanning_tree(_graph(cells, pairs))
+
+
+def _chains(forest: coo_array, reach: np.ndarray) -> list[list[list[int]]]:
+    """For each tree its longest path, then its side branches from the longest down."""
+    _, tree = csgraph.connected_components(forest, directed=False)
+    roots = np.unique(tree, return_index=True)[1]
+    depth = csgraph.dijkstra(forest, False, roots, min_only=True)
+    order = np.argsort(-depth, kind="stable")
+    roots = order[np.unique(tree[order], return_index=True)[1]]  # an end of the longest path
+    depth, parents, _ = csgraph.dijkstra(
+        forest, False, roots, return_predecessors=True, min_only=True
+    )
+    tips = np.setdiff1d(np.flatnonzero(parents >= 0), parents)
+    parent, taken = parents.tolist(), [False] * len(parents)
+    chains: dict[int, list[list[int]]] = {}
+    for tip in tips[np.argsort(-depth[tips], kind="stable")].tolist():
+        chain = [tip]
+        while not taken[chain[-1]] and parent[chain[-1]] >= 0:
+            taken[chain[-1]] = True
+            chain.append(parent[chain[-1]])
+        fork = chain[-1]
+        taken[fork] = True
+        if tree[tip] not in chains or depth[tip] - depth[fork] >= MIN_SPUR + reach[fork]:
+            chains.setdefault(tree[tip], []).append(chain)
+    return list(chains.values())

@@ -1,0 +1,43 @@
+"""The network's input: each pixel relative to the light around it."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+BLOCK_PX = 4  # the network reads, and answers for, blocks of this side
+ALIGN_PX = 16  # its deepest stride
+NEUTRAL = 128  # a pixel as bright as its surroundings
+DARKEST_LIGHT = 20  # dividing by less would turn sensor noise into texture
+
+
+def pad(grey: np.ndarray) -> np.ndarray:
+    """Mirror the right and lower edges out to a multiple of `ALIGN_PX`."""
+    down, right = (-side % ALIGN_PX for side in grey.shape)
+    if not down and not right:
+        return grey
+    return cv2.copyMakeBorder(grey, 0, down, 0, right, cv2.BORDER_REFLECT_101)
+
+
+def quarter(grey: np.ndarray) -> np.ndarray:
+    """The mean of each 4 x 4 block. Two halvings take OpenCV's fastest path."""
+    for _ in range(2):
+        grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return grey
+
+
+def relative(padded: np.ndarray) -> np.ndarray:
+    """(height, width) uint8: `NEUTRAL` times each pixel over the mean of about 80 px around."""
+    light = np.maximum(cv2.GaussianBlur(quarter(quarter(padded)), (5, 5), 1.5), DARKEST_LIGHT)
+    light = cv2.resize(light, padded.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    return cv2.divide(padded, light, dst=light, scale=NEUTRAL)
+
+
+def to_blocks(images: Sequence[np.ndarray]) -> np.ndarray:
+    """n uint8 images of one size to (n, height / 4, width / 4, 16), a block's pixels last."""
+    height, width = images[0].shape
+    blocks = np.empty((len(images), height // BLOCK_PX, width // BLOCK_PX, BLOCK_PX), np.int32)
+    for image, out in zip(images, blocks, strict=True):
+        quads = image.view(np.int32)  # the four pixels of a block's row move as one number
+        cv2.merge([quads[row::BLOCK_PX] for row in range(BLOCK_PX)], dst=out)
+    return blocks.view(np.uint8)

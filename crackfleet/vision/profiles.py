@@ -1,0 +1,81 @@
+"""A crack's centre and width from the grey values across it. Each row is one profile."""
+
+import cv2
+import numpy as np
+
+SAMPLES = 49
+MIDDLE = SAMPLES // 2
+FLANK = 8  # samples at each end that show the surface beside the crack
+SEARCH = 10  # samples either side of the middle in which the crack's darkest point lies
+FLOOR_DARKNESS = 0.9  # an open crack returns about a tenth of the surface's light
+# The width at 75% depth over that at 25% is 0.46 for a blurred line, and 1 for a sharp groove.
+BLURRED, RESOLVED = 0.52, 0.64
+MIN_RESOLVED_PX = 3.0
+SURELY_RESOLVED_PX = 10.0  # no usable photo blurs a hairline to this width and leaves it dark
+_INDEX = np.arange(SAMPLES, dtype=np.float32)
+
+
+def darkness(profiles: np.ndarray) -> np.ndarray:
+    """The share of light missing at each sample, against a line between the two flanks."""
+    left, right = (
+        np.sort(flank, axis=1)[:, FLANK // 2 - 1 : FLANK // 2 + 1].mean(axis=1, keepdims=True)
+        for flank in (profiles[:, :FLANK], profiles[:, -FLANK:])
+    )
+    share = np.clip((_INDEX - (FLANK - 1) / 2) / (SAMPLES - FLANK), 0, 1)
+    return np.asarray(1 - profiles / np.maximum(left + (right - left) * share, 1))
+
+
+def centres(dark: np.ndarray) -> np.ndarray:
+    """Samples from the middle to midway between the edges of the nearest dark line."""
+    nearness = np.exp(-0.5 * ((_INDEX - MIDDLE) / SEARCH) ** 2)
+    dark = cv2.blur(dark, (3, 1))
+    left, right = _edges(dark, np.argmax(dark * nearness, axis=1), 0.5)
+    return np.asarray((left + right) / 2 - MIDDLE)
+
+
+def widths(dark: np.ndarray, step_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The width of the line near the middle of each row in pixels, and its peak darkness.
+
+    Blur spreads a thin crack but keeps the light it takes, so its width is the darkness summed
+    across it. A wide crack may have a lit floor, so its width is the distance between its edges.
+    """
+    core = slice(MIDDLE - SEARCH // 2, MIDDLE + SEARCH // 2 + 1)
+    peak = np.argmax(dark[:, core], axis=1) + core.start
+    depth = dark[np.arange(len(dark)), peak]
+    (far_left, far_right), (left, right), (near_left, near_right) = (
+        _edges(dark, peak, level) for level in (0.25, 0.5, 0.75)
+    )
+    between_px = (right - left) * step_px
+    skirt = ((far_right - far_left) - (near_right - near_left)) / 2 + 0.5 / step_px
+    window = np.minimum(_INDEX - (left - skirt)[:, None], (right + skirt)[:, None] - _INDEX)
+    summed_px = (dark * np.clip(window + 0.5, 0, 1)).sum(axis=1) * step_px / FLOOR_DARKNESS
+    flatness = (near_right - near_left) / np.maximum(far_right - far_left, 1e-3)
+    flat = _ramp(flatness, BLURRED, RESOLVED) * _ramp(
+        between_px, MIN_RESOLVED_PX, MIN_RESOLVED_PX + 1
+    )
+    broad = _ramp(between_px, 0.7 * SURELY_RESOLVED_PX, SURELY_RESOLVED_PX) * _ramp(
+        depth, 0.35, 0.5
+    )
+    resolved = np.maximum(flat * _ramp(depth, 0.2, 0.35), broad)
+    return resolved * between_px + (1 - resolved) * np.maximum(summed_px, 0), depth
+
+
+def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    return np.asarray(np.clip((values - low) / (high - low), 0, 1))
+
+
+def _edges(dark: np.ndarray, peak: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """Where each row first falls to `level` times its peak on either side, between samples."""
+    rows = np.arange(len(dark))
+    above = dark - (level * np.maximum(dark[rows, peak], 1e-3))[:, None]
+    outside = above < 0
+    outside[:, [0, -1]] = True
+    peak = peak.clip(1, SAMPLES - 2)
+    right = np.argmax(outside & (peak[:, None] < _INDEX), axis=1)
+    left = SAMPLES - 1 - np.argmax((outside & (peak[:, None] > _INDEX))[:, ::-1], axis=1)
+
+    def crossing(outer: np.ndarray, inward: int) -> np.ndarray:
+        low, high = above[rows, outer], above[rows, outer + inward]
+        return np.asarray(outer + inward * np.clip(-low / np.maximum(high - low, 1e-6), 0, 1))
+
+    return crossing(left, 1), crossing(right, -1)

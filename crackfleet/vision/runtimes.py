@@ -1,0 +1,75 @@
+"""Running the segmenter: 8-bit on OpenVINO for CPUs, half precision on PyTorch for GPUs."""
+
+import sys
+from typing import Protocol
+
+import numpy as np
+
+from crackfleet.bundles import Bundle
+
+WEIGHTS = "weights.safetensors"
+QUANTISED = "int8.onnx"
+
+
+class Runtime(Protocol):
+    name: str
+    tile_px: int  # the longest side it should be given
+    batch_size: int
+
+    def logits(self, blocks: np.ndarray) -> np.ndarray:
+        """(n, rows, columns, 16) uint8 to (n, rows, columns) float32."""
+
+
+class CpuRuntime:
+    name = "openvino-int8"
+    tile_px = 2560
+    batch_size = 1
+
+    def __init__(self, bundle: Bundle, threads: int) -> None:
+        # Importing OpenVINO's model converter sends a usage event. It is optional, so block it.
+        sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+        import openvino
+
+        core = openvino.Core()
+        options = {
+            "INFERENCE_NUM_THREADS": threads,
+            "INFERENCE_PRECISION_HINT": "f32",  # for the few layers that are not 8-bit
+            "ENABLE_CPU_PINNING": False,  # or every worker would take the first core
+        }
+        model = core.compile_model(core.read_model(bundle.files[QUANTISED]), "CPU", options)
+        self._request = model.create_infer_request()
+
+    def logits(self, blocks: np.ndarray) -> np.ndarray:
+        return np.asarray(self._request.infer([blocks], share_inputs=True)[0])
+
+
+class TorchRuntime:
+    tile_px = 2048
+    batch_size = 12
+
+    def __init__(self, bundle: Bundle, device: str) -> None:
+        from safetensors.torch import load
+
+        from crackfleet.vision.network import Segmenter
+
+        self.name = f"torch-{device}-float16"
+        self._device = device
+        self._network = Segmenter(bundle.card.settings["channels"])
+        self._network.load_state_dict(load(bundle.files[WEIGHTS]))
+        self._network.eval().requires_grad_(False).half().to(device)
+
+    def logits(self, blocks: np.ndarray) -> np.ndarray:
+        import torch
+
+        logits = self._network(torch.from_numpy(blocks).to(self._device))
+        return np.asarray(logits.cpu().float().numpy())
+
+
+def choose_runtime(bundle: Bundle, threads: int, gpu: bool = False) -> Runtime:
+    """A GPU that this build of PyTorch cannot use is no reason to stop; `name` tells."""
+    if gpu:
+        import torch
+
+        if torch.cuda.is_available():
+            return TorchRuntime(bundle, "cuda")
+    return CpuRuntime(bundle, threads)

@@ -1,0 +1,88 @@
+"""Where the cracks are, to a block, at full resolution and for any width."""
+
+import math
+from itertools import product
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from crackfleet.vision import contrast
+from crackfleet.vision.contrast import ALIGN_PX, BLOCK_PX
+from crackfleet.vision.runtimes import Runtime
+
+HALO_PX = 128  # past the network's reach, so a tile answers exactly as the whole photo would
+SMALLEST_COPY_PX = 48
+WIDE_DARKNESS = 0.8  # a wide crack is at most this bright, relative to its surroundings
+NO_CRACK = -20.0
+
+
+class _Span(NamedTuple):
+    """A tile's extent along one axis."""
+
+    read: slice  # pixels of the photo
+    keep: slice  # blocks of the tile
+    place: slice  # blocks of the photo
+
+
+def segment(grey: np.ndarray, runtime: Runtime) -> np.ndarray:
+    """(height / 4, width / 4) logits that a crack passes through each block.
+
+    The network knows cracks up to some 20 px wide. Wider ones are found on copies a quarter and
+    a sixteenth the size, which add 7% to the work.
+    """
+    copy = contrast.pad(grey)
+    logits = tiled_logits(contrast.relative(copy), runtime)
+    for zoom in (4, 16):
+        if min(grey.shape) < SMALLEST_COPY_PX * zoom:
+            break
+        copy = contrast.pad(contrast.quarter(copy))
+        wide = _wide_logits(contrast.relative(copy), runtime)
+        if wide is not None:
+            wide = cv2.resize(wide, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
+            np.maximum(logits, wide[: logits.shape[0], : logits.shape[1]], out=logits)
+    return logits[: math.ceil(grey.shape[0] / BLOCK_PX), : math.ceil(grey.shape[1] / BLOCK_PX)]
+
+
+def tiled_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray:
+    height, width = relative.shape
+    tiles = list(product(_spans(height, runtime.tile_px), _spans(width, runtime.tile_px)))
+    logits = np.empty((height // BLOCK_PX, width // BLOCK_PX), np.float32)
+    for first in range(0, len(tiles), runtime.batch_size):
+        batch = tiles[first : first + runtime.batch_size]
+        blocks = contrast.to_blocks([relative[down.read, across.read] for down, across in batch])
+        for (down, across), answer in zip(batch, runtime.logits(blocks), strict=True):
+            logits[down.place, across.place] = answer[down.keep, across.keep]
+    return logits
+
+
+def _spans(side_px: int, tile_px: int) -> list[_Span]:
+    """The fewest tiles of one size that cover a side, each sharing a halo with its neighbours."""
+    inner_px = side_px - 2 * HALO_PX
+    count = max(1, math.ceil(inner_px / (tile_px - 2 * HALO_PX)))
+    step_px = math.ceil(inner_px / count / ALIGN_PX) * ALIGN_PX
+    size_px = step_px + 2 * HALO_PX
+    spans = []
+    for index in range(count):
+        start = min(index * step_px, side_px - size_px)
+        low = index * step_px + HALO_PX if index else 0
+        high = (index + 1) * step_px + HALO_PX if index < count - 1 else side_px
+        keep = slice((low - start) // BLOCK_PX, (high - start) // BLOCK_PX)
+        spans.append(
+            _Span(slice(start, start + size_px), keep, slice(low // BLOCK_PX, high // BLOCK_PX))
+        )
+    return spans
+
+
+def _wide_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray | None:
+    """Logits on a small copy, only near dark lines at least 3 px wide in it.
+
+    Thinner cracks are placed better on the larger copy, where a joint is also easier to tell.
+    """
+    square = np.ones((3, 3), np.uint8)
+    thick = cv2.dilate(relative, square) < WIDE_DARKNESS * contrast.NEUTRAL
+    if not thick.any():
+        return None
+    near = cv2.dilate(contrast.quarter(thick.view(np.uint8) * np.uint8(255)), square) > 0
+    logits = tiled_logits(relative, runtime)
+    return np.where(near, logits, np.float32(NO_CRACK)) if (logits[near] > 0).any() else None
