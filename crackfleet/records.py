@@ -1,4 +1,4 @@
-"""What is known of a photo once it has been read. All of it is in pixels, so it never goes stale."""
+"""What is known of a photo once it has been read. It is in pixels, so it never goes stale."""
 
 import datetime
 from dataclasses import dataclass

@@ -20,7 +20,7 @@ class Cluster(Section):
 
 
 class Settings(Section):
-    inspection_days: int = Field(14, ge=0, le=366)
+    inspection_days: int = Field(default=14, ge=0, le=366)
     limits: Limits = Limits()
     detection: Detection = Detection()
     cluster: Cluster = Cluster()

@@ -102,6 +102,5 @@ def _show_plans(plans: "list[BridgePlan]", prune: bool, json: bool) -> None:
         output.say_table([name.replace("_", " ") for name in header], rows)
     for note in notes:
         say(note)
-    say(
-        f"Would open {count(sum(row[1] for row in rows), 'file')} and update {count(len(rows), 'bridge')}."
-    )
+    files = count(sum(len(plan.tasks) for plan in plans), "file")
+    say(f"Would open {files} and update {count(len(plans), 'bridge')}.")

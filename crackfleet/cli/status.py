@@ -44,9 +44,7 @@ def status(
         ],
     )
     say()
-    say(
-        f"{count(found.bridges, 'bridge')}, {len(found.unfinished):,} with work left for the next run."
-    )
+    say(f"{count(found.bridges, 'bridge')}, {len(found.unfinished):,} with work left.")
     if found.faults:
         say()
         output.say_table(["path", "status", "reason"], found.faults)

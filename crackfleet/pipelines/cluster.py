@@ -19,7 +19,10 @@ from crackfleet.errors import CrackfleetError
 
 WORKER_MEMORY_BYTES = 1.5e9
 OBJECT_STORE_BYTES = 256 * 1024**2  # only paths and counts pass through it
-_QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled"}
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+}
 _EMBEDDED = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: use loopback, on any system
     "GLOO_SOCKET_IFNAME": "lo" if os.path.exists("/sys/class/net/lo") else "lo0",
@@ -41,13 +44,16 @@ def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
     if address == "local":  # with a token of our own, Ray writes none into the home folder
         variables |= _EMBEDDED | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
     with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
         if not _running():
             stack.enter_context(patch.dict(os.environ, variables))
-            stack.enter_context(warnings.catch_warnings(action="ignore"))
             import ray
 
             stack.callback(ray.shutdown)
             _start(address, embedded_options)
+        from ray.util.annotations import RayDeprecationWarning
+
+        warnings.simplefilter("ignore", RayDeprecationWarning)  # importing Ray turns these on
         yield
 
 

@@ -3,7 +3,7 @@
 import os
 import pickle
 from collections import Counter
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
 from crackfleet.actions.batches import Report, make_batches
@@ -68,7 +68,7 @@ def _round(
     ]
     workers = min(pool.workers, len(rows))
     reports = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
-        ObserverActor,  # type: ignore[arg-type]
+        ObserverActor,
         fn_constructor_args=(job, bundle, storage_variables()),
         compute=ray.data.ActorPoolStrategy(
             min_size=1,
@@ -78,17 +78,17 @@ def _round(
         ),
         num_cpus=1,
         num_gpus=pool.gpus_each,
-        max_task_retries=1,  # Ray's default is forever, and one file could then stall the night
+        # Ray would retry a batch forever. This way it replaces the worker and drops the batch.
+        max_restarts=0,
     )
     try:
-        for block in reports.iter_batches(
-            batch_size=None, prefetch_batches=0, batch_format="pyarrow"
-        ):
-            for row in block.to_pylist():
-                outcome = pickle.loads(bytes.fromhex(row["outcome"]))
+        blocks: Iterable[Any] = reports.iter_batches(batch_size=None, prefetch_batches=0)
+        for block in blocks:
+            for index, packed in zip(block["batch"], block["outcome"], strict=True):
+                outcome = pickle.loads(bytes.fromhex(packed))
                 if isinstance(outcome, CrackfleetError):
                     raise outcome
-                if batches.pop(row["batch"], None):
+                if batches.pop(int(index), None):
                     yield outcome
     except ray.exceptions.RayError as error:
         raise CrackfleetError(

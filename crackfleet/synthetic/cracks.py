@@ -10,7 +10,7 @@ MASK_MARGIN_PX = 3.0  # a mask is this much wider than its crack, like a labelle
 
 def crack_path(
     rng: np.random.Generator,
-    middle: tuple[float, float],
+    middle: tuple[float, float] | np.ndarray,
     heading: float,
     length_px: float,
     roughness: float = 0.3,
@@ -39,14 +39,14 @@ def draw_crack(
 def random_crack(rng: np.random.Generator, side_px: int) -> tuple[np.ndarray, np.ndarray]:
     """A square of float32 gains to multiply a surface by, and the crack's uint8 mask."""
     shape = (side_px, side_px)
-    width_px = log_uniform(rng, 0.4, 2.5) if rng.random() < 0.7 else log_uniform(rng, 2.5, 22)
+    width_px = log_uniform(rng, 0.25, 2.5) if rng.random() < 0.7 else log_uniform(rng, 2.5, 22)
     grain_px = log_uniform(rng, 5, 26) + 1.5 * width_px
     roughness = rng.uniform(0.12, 0.5)
     unevenness = rng.uniform(0.1, 0.5) * (rng.random() < 0.85)
     style = rng.random()
-    if style < 0.15:  # nearly straight, as along a bar: only its uneven edges tell it from a joint
-        roughness, unevenness = rng.uniform(0.05, 0.12), rng.uniform(0.2, 0.45)
-    elif style < 0.25:  # smooth, as when the surface has no coarse aggregate
+    if style < 0.08:  # nearly straight, as along a bar: only its uneven edges tell it from a joint
+        roughness, unevenness = rng.uniform(0.08, 0.14), rng.uniform(0.2, 0.45)
+    elif style < 0.18:  # smooth, as when the surface has no coarse aggregate
         grain_px, roughness = rng.uniform(30, 70), rng.uniform(0.25, 0.45)
     middle, heading = rng.uniform(0.35, 0.65, 2) * side_px, rng.uniform(0, 2 * np.pi)
     paths = [crack_path(rng, middle, heading, side_px * rng.uniform(0.5, 2), roughness, grain_px)]

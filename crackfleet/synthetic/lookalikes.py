@@ -19,7 +19,7 @@ def _line(rng: np.random.Generator, shape: Shape, bend: float = 0.0) -> np.ndarr
 
 def _across(line: np.ndarray) -> np.ndarray:
     dx, dy = line[-1] - line[0]
-    return np.asarray(np.array([-dy, dx]) / np.hypot(dx, dy))
+    return np.array([-dy, dx]) / np.hypot(dx, dy)
 
 
 def _side_of(line: np.ndarray, shape: Shape) -> np.ndarray:
@@ -31,7 +31,7 @@ def _side_of(line: np.ndarray, shape: Shape) -> np.ndarray:
 def joint(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     """Straight grooves or saw cuts, which may meet at a right angle."""
     line, width_px = _line(rng, shape), log_uniform(rng, 0.7, 18)
-    widths = width_px * np.exp(rng.uniform(0, 0.08) * wobble(rng, len(line), 12))
+    widths = width_px * np.exp(rng.uniform(0, 0.14) * wobble(rng, len(line), 12))
     dark = coverage(shape, line, widths)
     if rng.random() < 0.4:
         middle = line[len(line) // 2]
@@ -52,13 +52,15 @@ def formwork(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     for board in range(rng.integers(1, 5)):
         ragged = rng.uniform(0, 0.5) * wobble(rng, count, rng.uniform(5, 25))
         edge = line + np.outer((board - 1) * spacing_px + ragged, across)
-        width_px = log_uniform(rng, 0.7, 5)
+        width_px = log_uniform(rng, 0.7, 7)
         widths = width_px * np.exp(0.35 * wobble(rng, count, 12))
         patchy = np.clip(
             0.7 + rng.uniform(0.1, 0.6) * wobble(rng, count, rng.uniform(8, 70)), 0, 1.2
         )
-        gain *= 1 - log_uniform(rng, 0.08, 0.5) * coverage(shape, edge, widths, patchy)
+        gain *= 1 - rng.uniform(0.08, 0.6) * coverage(shape, edge, widths, patchy)
         gain *= 1 + rng.uniform(0, 0.25) * coverage(shape, edge + across * (width_px + 0.5), widths)
+        if rng.random() < 0.3:  # stained by what leaked between the boards
+            gain *= 1 - rng.uniform(0, 0.25) * blur(coverage(shape, edge, 10.0, patchy), 4)
         gain *= 1 + rng.normal(0, 0.05) * _side_of(edge, shape)
     return blur(gain, rng.uniform(0.5, 1.3))
 
@@ -93,7 +95,7 @@ def streaks(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     noise = rng.standard_normal(size[::-1], np.float32)
     runs = cv2.resize(noise, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
     runs = np.maximum(runs + 0.3 * clouds(rng, shape, 5) - rng.uniform(-0.5, 1.2), 0)
-    return np.asarray(np.exp(-rng.uniform(0.04, 0.22) * runs))
+    return np.exp(-rng.uniform(0.04, 0.22) * runs)
 
 
 def scratch(rng: np.random.Generator, shape: Shape) -> np.ndarray:

@@ -12,13 +12,13 @@ def wobble(rng: np.random.Generator, count: int, wavelength_px: float) -> np.nda
     """(count,) smooth noise of unit spread along a curve."""
     stride = wavelength_px / STEP_PX / 4
     knots = gaussian_filter1d(rng.normal(size=int(count / stride) + 8), 1.0) * 1.9
-    return np.asarray(np.interp(np.arange(count) / stride + 3, np.arange(len(knots)), knots))
+    return np.interp(np.arange(count) / stride + 3, np.arange(len(knots)), knots)
 
 
 def curve(middle: np.ndarray, headings: np.ndarray) -> np.ndarray:
     """(n, 2) x, y of the curve that follows `headings`, in radians, through `middle`."""
     points = np.cumsum(np.stack([np.cos(headings), np.sin(headings)], axis=1), axis=0) * STEP_PX
-    return np.asarray(points - points[len(points) // 2] + middle)
+    return points - points[len(points) // 2] + middle
 
 
 def coverage(

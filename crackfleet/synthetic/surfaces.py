@@ -29,4 +29,4 @@ def concrete(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def to_grey(image: np.ndarray) -> np.ndarray:
-    return np.asarray(np.clip(image + 0.5, 0, 255).astype(np.uint8))
+    return np.clip(image + 0.5, 0, 255).astype(np.uint8)

@@ -5,7 +5,7 @@ import datetime
 import functools
 import io
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
@@ -74,9 +74,11 @@ def require_format(file: Location, version: int) -> None:
         raise CrackfleetError(f"{file}: crackfleet did not write this file; move it away")
 
 
-@functools.cache
-def _adapter(record: Any) -> TypeAdapter[Any]:
+def _list_adapter(record: Any) -> TypeAdapter[Any]:
     return TypeAdapter(list[record])
+
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(_list_adapter)
 
 
 def _arrow_type(hint: Any) -> pa.DataType:

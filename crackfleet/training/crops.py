@@ -71,7 +71,7 @@ class Cropper:
         cos, sin = step * np.cos(angle), step * np.sin(angle)
         turn = np.array([[cos, -sin], [sin, cos]]) * (rng.choice([-1, 1]), 1)
         to_source = np.column_stack([turn, centre.round() - turn @ (side / 2, side / 2)])
-        views = []
+        views: list[np.ndarray] = []
         for image in (example.grey, example.mask, example.unsure):
             if image is None:
                 views.append(np.zeros((side, side), np.uint8))

@@ -44,10 +44,10 @@ class CentrelineScore:
         tolerance = LARGE_TOLERANCE_PX if mask.size >= LARGE_PIXELS else TOLERANCE_PX
         spine = tuple(skeleton(mask).T)
         reach = tolerance + _distance_to(mask == 0)[spine]
-        self.found += np.count_nonzero(found)
-        self.right += np.count_nonzero(_distance_to(mask > 0)[found > 0] <= tolerance)
+        self.found += int(np.count_nonzero(found))
+        self.right += int(np.count_nonzero(_distance_to(mask > 0)[found > 0] <= tolerance))
         self.true += len(spine[0])
-        self.recalled += np.count_nonzero(_distance_to(found > 0)[spine] <= reach)
+        self.recalled += int(np.count_nonzero(_distance_to(found > 0)[spine] <= reach))
 
     def summary(self) -> dict[str, float | None]:
         precision, recall = _share(self.right, self.found), _share(self.recalled, self.true)

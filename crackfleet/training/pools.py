@@ -15,7 +15,7 @@ Predict = Callable[[np.ndarray], np.ndarray]  # grey photo to a probability for 
 
 # The share of crops from each kind of photo, and how often a crack is drawn on them.
 SHARES = {"masked": 0.3, "unmasked": 0.17, "sound": 0.42, "clutter": 0.08, "generated": 0.03}
-DRAWN = {"masked": 0.05, "unmasked": 0.05, "sound": 0.3, "clutter": 0.2, "generated": 0.6}
+DRAWN = {"masked": 0.12, "unmasked": 0.05, "sound": 0.36, "clutter": 0.2, "generated": 0.6}
 MIN_GUESS_BLOCKS = 10
 MAX_SPOTS = 64
 
@@ -72,7 +72,7 @@ def pool_odds(pools: Sequence[Pool]) -> np.ndarray:
             for kind, size in zip(kinds, sizes, strict=True)
         ]
     )
-    return np.asarray(odds / odds.sum())
+    return odds / odds.sum()
 
 
 def _guess_mask(example: Example, predict: Predict) -> float:

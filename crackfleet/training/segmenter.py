@@ -105,4 +105,4 @@ class SegmenterTask:
         blocks = contrast.to_blocks([contrast.relative(contrast.pad(grey))])
         with self._worker.mixed_precision():
             logits = self.model.eval()(torch.from_numpy(blocks).to(self._worker.device))
-        return np.asarray(logits[0].float().sigmoid().cpu().numpy())
+        return logits[0].float().sigmoid().cpu().numpy()

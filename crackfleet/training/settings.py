@@ -10,8 +10,8 @@ class SegmenterTraining(Section):
     epochs: PositiveInt = 20
     steps_per_epoch: PositiveInt = 1000
     batch_size: PositiveInt = 16  # on each worker
-    crop_px: int = Field(192, ge=64, le=1024, multiple_of=16)
+    crop_px: int = Field(default=192, ge=64, le=1024, multiple_of=16)
     learning_rate: PositiveFloat = 0.004
     overlays: PositiveInt = 3000  # generated cracks, and as many look-alikes, on each worker
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     credits: tuple[str, ...] = ()  # of the training data; they go into the bundle

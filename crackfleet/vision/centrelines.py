@@ -59,7 +59,7 @@ def path_length(points: np.ndarray) -> float:
 def _without_specks(mask: np.ndarray) -> np.ndarray:
     _, pieces = cv2.connectedComponents(mask.view(np.uint8))
     inside = np.flatnonzero(mask)
-    piece = pieces.ravel()[inside]
+    piece = pieces.ravel()[inside].astype(int)
     mask.flat[inside[np.bincount(piece)[piece] < MIN_PIECE]] = False
     return mask.view(np.uint8)
 

@@ -23,5 +23,5 @@ class Detector:
     def __call__(self, grey: np.ndarray) -> tuple[Crack, ...]:
         """The cracks in a (height, width) uint8 photo, widest first."""
         traces = trace(segment(grey, self.runtime), self._settings)
-        cracks = filter(None, (measure(grey, found) for found in traces))
+        cracks = measure(grey, traces, self._settings.min_length_px)
         return tuple(sorted(cracks, key=lambda crack: -crack.max_width_px))

@@ -1,72 +1,141 @@
-"""From a traced crack to its sub-pixel centreline, length and widths."""
+"""From traced cracks to their sub-pixel centrelines, lengths and widths."""
 
 import math
+from collections.abc import Callable, Sequence
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import shapely
-from scipy.ndimage import median_filter
 
 from crackfleet.records import Crack
 from crackfleet.vision import profiles
 from crackfleet.vision.centrelines import Branch, Trace, path_length
+from crackfleet.vision.straightness import is_ruled
 
 SPACING_PX = 2.0  # between profiles on a thin crack
 FINEST_STEP_PX = 0.5  # between the samples of a profile
 REACH_IN_SAMPLES = 12  # the mask's half-width spans this many samples
-MIN_DEPTH = 0.03  # a fainter profile is a gap, and has no width
-SUSTAINED_PX, SUSTAINED_WIDTHS = 40, 4  # a stretch is the longer of these
+ROWS_AVERAGED = 3
+CHUNK_ROWS = 2048  # profiles read at once: enough to repay NumPy's overhead, and still in cache
+SUSTAINED_PX, SUSTAINED_WIDTHS = 40, 6  # a stretch is the longer of these
 ERROR_PX, ERROR_SHARE = 0.5, 0.12
-MAX_REMAP_ROWS = 32_000
 
 
-def measure(grey: np.ndarray, trace: Trace) -> Crack | None:
-    """None when the grey values show no dark line along most of the trace."""
-    lines, widths, spacings = zip(
-        *(_follow(grey, branch) for branch in trace.branches), strict=True
+class _Line(NamedTuple):
+    points: np.ndarray  # (n, 2) float32 x, y
+    step_px: np.ndarray  # (n,) between the samples of the profile at each point
+    spacing_px: float
+
+
+def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> list[Crack]:
+    """Drops ruler-straight branches, and traces with no dark line along most of their length."""
+    if not traces:
+        return []
+    lines = [_resampled(branch) for trace in traces for branch in trace.branches]
+    shifts = _read_profiles(grey, lines, profiles.centres)
+    lines = [_shifted(line, shift, grey.shape) for line, shift in zip(lines, shifts, strict=True)]
+    measured = zip(lines, _read_profiles(grey, lines, profiles.widths), strict=True)
+    cracks = []
+    for trace in traces:
+        branches = islice(measured, len(trace.branches))
+        kept = [pair for pair in branches if not is_ruled(pair[0].points, pair[0].spacing_px)]
+        crack = _crack(kept, trace.confidence) if kept else None
+        if crack and crack.length_px >= min_length_px:
+            cracks.append(crack)
+    return cracks
+
+
+def _resampled(branch: Branch) -> _Line:
+    along = np.concatenate([[0], np.hypot(*np.diff(branch.points, axis=0).T).cumsum()])
+    spacing_px = max(SPACING_PX, _median(branch.reach_px) / 4)
+    stops = np.linspace(0, along[-1], max(int(along[-1] / spacing_px), 2) + 1)
+    columns = (*branch.points.T, branch.reach_px)
+    table = np.array([np.interp(stops, along, column) for column in columns], np.float32).T
+    step_px = np.maximum(_smooth(table[:, 2:], 4.0)[:, 0] / REACH_IN_SAMPLES, FINEST_STEP_PX)
+    return _Line(_smooth(table[:, :2], 2.0), step_px, spacing_px)
+
+
+def _shifted(line: _Line, shifts_px: np.ndarray, shape: tuple[int, ...]) -> _Line:
+    steady = cv2.medianBlur(shifts_px.astype(np.float32)[:, None], 5)
+    points = _smooth(line.points + steady * _normals(line.points), 1.0)
+    return line._replace(points=points.clip(0, np.array(shape[::-1], np.float32) - 1))
+
+
+def _read_profiles(
+    grey: np.ndarray, lines: list[_Line], read: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> list[np.ndarray]:
+    """For each line, what `read` makes of the profile across each of its points."""
+    points = np.concatenate([line.points for line in lines])
+    step_px = np.concatenate([line.step_px for line in lines])
+    strides = np.concatenate([_normals(line.points) for line in lines]) * step_px[:, None]
+    chunks = [slice(first, first + CHUNK_ROWS) for first in range(0, len(points), CHUNK_ROWS)]
+    values = np.concatenate([_sample(grey, points[chunk], strides[chunk]) for chunk in chunks])
+    bounds = np.cumsum([0, *(len(line.points) for line in lines)])
+    own = [slice(*pair) for pair in pairwise(bounds)]
+    sums = np.concatenate(
+        [
+            cv2.boxFilter(values[rows], cv2.CV_16U, (1, ROWS_AVERAGED), normalize=False)
+            for rows in own
+        ]
     )
+    answers = np.concatenate(
+        [read(profiles.darkness(sums[chunk]), step_px[chunk]) for chunk in chunks]
+    )
+    return [answers[rows] for rows in own]
+
+
+def _sample(grey: np.ndarray, points: np.ndarray, strides: np.ndarray) -> np.ndarray:
+    x, y = (points[:, axis, None] + strides[:, axis, None] * profiles.OFFSETS for axis in (0, 1))
+    return cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _crack(branches: list[tuple[_Line, np.ndarray]], confidence: float) -> Crack | None:
+    paths, widths, spacings = [], [], []
+    for line, line_widths in branches:
+        # Every second profile is kept as a vertex. Sixteenths of a pixel compress well.
+        keep = [*range(0, len(line.points) - 1, 2), -1]
+        paths.append(np.round(line.points[keep].astype(float) * 16) / 16)
+        widths.append(line_widths[keep])
+        spacings.append(2 * line.spacing_px)
     every = np.concatenate(widths)
-    seen = np.isfinite(every)
-    if seen.mean() < 0.5:
+    seen = np.count_nonzero(np.isfinite(every))
+    if seen < len(every) / 2:
         return None
-    weights = np.repeat(spacings, [len(line) for line in lines])
-    median = float(np.quantile(every[seen], 0.5, weights=weights[seen], method="inverted_cdf"))
+    order = np.argsort(every)[:seen]
+    along = np.repeat(spacings, [len(path) for path in paths])[order].cumsum()
+    median = float(every[order[np.searchsorted(along, along[-1] / 2)]])
     widest = max(median, *map(_sustained, widths, spacings))
     return Crack(
-        centreline=shapely.to_wkb(
-            shapely.multilinestrings([shapely.linestrings(line) for line in lines])
-        ),
+        centreline=shapely.multilinestrings([shapely.linestrings(path) for path in paths]).wkb,
         widths_px=every.astype("<f4").tobytes(),
-        length_px=sum(map(path_length, lines)),
+        length_px=sum(map(path_length, paths)),
         width_px=median,
         max_width_px=widest,
         width_error_px=math.hypot(ERROR_PX, ERROR_SHARE * widest),
-        confidence=trace.confidence,
+        confidence=confidence,
     )
 
 
-def _follow(grey: np.ndarray, branch: Branch) -> tuple[np.ndarray, np.ndarray, float]:
-    """A branch's vertices (n, 2), the width at each, and the distance between them."""
-    along = np.concatenate([[0], np.hypot(*np.diff(branch.points, axis=0).T).cumsum()])
-    spacing_px = max(SPACING_PX, float(np.median(branch.reach_px)) / 4)
-    stops = np.linspace(0, along[-1], max(int(along[-1] / spacing_px), 2) + 1)
-    columns = (*branch.points.T, branch.reach_px)
-    table = np.stack([np.interp(stops, along, column) for column in columns], axis=1)
-    points = _smooth(table[:, :2], 2.0)
-    step_px = np.maximum(_smooth(table[:, 2:], 4.0)[:, 0] / REACH_IN_SAMPLES, FINEST_STEP_PX)
+def _sustained(widths: np.ndarray, spacing_px: float) -> float:
+    """The greatest width held over two thirds of a stretch, so that no pore sets a state.
 
-    normals = _normals(points)
-    shifts = profiles.centres(_darkness(grey, points, normals, step_px, rows=3)) * step_px
-    points = _smooth(points + median_filter(shifts, 5, mode="nearest")[:, None] * normals, 1.0)
-    points = points.clip(0, np.array(grey.shape[::-1]) - 1)
+    A stretch must be several times as long as it is wide, or it is a hole and not a crack.
+    """
+    seen = widths[np.isfinite(widths)]
+    stretch_px = float(SUSTAINED_PX)
+    while (count := int(stretch_px / spacing_px) | 1) <= len(seen):
+        windows = np.lib.stride_tricks.sliding_window_view(seen, count)
+        width_px = float(np.sort(windows, axis=1)[:, count // 3].max())
+        if width_px * SUSTAINED_WIDTHS <= stretch_px:
+            return width_px
+        stretch_px *= 1.5
+    return 0.0
 
-    widths, depth = profiles.widths(
-        _darkness(grey, points, _normals(points), step_px, rows=3), step_px
-    )
-    widths[depth < MIN_DEPTH] = np.nan
-    # Every second profile is kept as a vertex. Sixteenths of a pixel compress well.
-    keep = np.unique(np.append(np.arange(0, len(points), 2), len(points) - 1))
-    return np.round(points[keep] * 16) / 16, widths[keep], 2 * spacing_px
+
+def _median(values: np.ndarray) -> float:
+    return float(np.sort(values)[len(values) // 2])
 
 
 def _smooth(columns: np.ndarray, sigma: float) -> np.ndarray:
@@ -74,33 +143,6 @@ def _smooth(columns: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def _normals(points: np.ndarray) -> np.ndarray:
-    tangents = np.gradient(points, axis=0)
-    return np.asarray(
-        tangents[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*tangents.T), 1e-6)[:, None]
-    )
-
-
-def _darkness(
-    grey: np.ndarray, points: np.ndarray, normals: np.ndarray, step_px: np.ndarray, rows: int
-) -> np.ndarray:
-    """(n, SAMPLES) darkness across the line, each the mean of `rows` neighbouring profiles."""
-    offsets = np.arange(profiles.SAMPLES, dtype=np.float32) - profiles.MIDDLE
-    strides = (normals * step_px[:, None]).astype(np.float32)
-    x, y = (points[:, [axis]].astype(np.float32) + strides[:, [axis]] * offsets for axis in (0, 1))
-    parts = [slice(first, first + MAX_REMAP_ROWS) for first in range(0, len(x), MAX_REMAP_ROWS)]
-    values = [
-        cv2.remap(grey, x[part], y[part], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        for part in parts
-    ]
-    return profiles.darkness(cv2.boxFilter(np.concatenate(values), cv2.CV_32F, (1, rows)))
-
-
-def _sustained(widths: np.ndarray, spacing_px: float) -> float:
-    """The greatest median over a stretch, so that a pore or a chipped edge does not set a state."""
-    seen = widths[np.isfinite(widths)]
-    if not len(seen):
-        return 0.0
-    stretch = int(max(SUSTAINED_PX, SUSTAINED_WIDTHS * np.median(seen)) / spacing_px) | 1
-    if len(seen) < stretch:
-        return 0.0
-    return float(median_filter(seen, stretch)[stretch // 2 : len(seen) - stretch // 2].max())
+    ends = np.concatenate([points[:1], points, points[-1:]])
+    dx, dy = (ends[2:] - ends[:-2]).T
+    return (np.array([-dy, dx]) / np.maximum(np.hypot(dx, dy), 1e-6)).T

@@ -12,29 +12,33 @@ FLOOR_DARKNESS = 0.9  # an open crack returns about a tenth of the surface's lig
 BLURRED, RESOLVED = 0.52, 0.64
 MIN_RESOLVED_PX = 3.0
 SURELY_RESOLVED_PX = 10.0  # no usable photo blurs a hairline to this width and leaves it dark
+MIN_DEPTH = 0.03  # a fainter profile is a gap
+STAIN_PX, STAIN_DEPTH = 9.0, 0.3  # one that is both broader and fainter than this is a stain
 _INDEX = np.arange(SAMPLES, dtype=np.float32)
+OFFSETS = _INDEX - MIDDLE
 
 
 def darkness(profiles: np.ndarray) -> np.ndarray:
     """The share of light missing at each sample, against a line between the two flanks."""
+    profiles = profiles.astype(np.float32)
     left, right = (
         np.sort(flank, axis=1)[:, FLANK // 2 - 1 : FLANK // 2 + 1].mean(axis=1, keepdims=True)
         for flank in (profiles[:, :FLANK], profiles[:, -FLANK:])
     )
     share = np.clip((_INDEX - (FLANK - 1) / 2) / (SAMPLES - FLANK), 0, 1)
-    return np.asarray(1 - profiles / np.maximum(left + (right - left) * share, 1))
+    return 1 - profiles / np.maximum(left + (right - left) * share, 1)
 
 
-def centres(dark: np.ndarray) -> np.ndarray:
-    """Samples from the middle to midway between the edges of the nearest dark line."""
-    nearness = np.exp(-0.5 * ((_INDEX - MIDDLE) / SEARCH) ** 2)
+def centres(dark: np.ndarray, step_px: np.ndarray) -> np.ndarray:
+    """Pixels from the middle to midway between the edges of the nearest dark line."""
+    nearness = np.exp(-0.5 * (OFFSETS / SEARCH) ** 2)
     dark = cv2.blur(dark, (3, 1))
     left, right = _edges(dark, np.argmax(dark * nearness, axis=1), 0.5)
-    return np.asarray((left + right) / 2 - MIDDLE)
+    return ((left + right) / 2 - MIDDLE) * step_px
 
 
-def widths(dark: np.ndarray, step_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The width of the line near the middle of each row in pixels, and its peak darkness.
+def widths(dark: np.ndarray, step_px: np.ndarray) -> np.ndarray:
+    """The width of the line near the middle of each row in pixels; NaN where there is none.
 
     Blur spreads a thin crack but keeps the light it takes, so its width is the darkness summed
     across it. A wide crack may have a lit floor, so its width is the distance between its edges.
@@ -57,11 +61,13 @@ def widths(dark: np.ndarray, step_px: np.ndarray) -> tuple[np.ndarray, np.ndarra
         depth, 0.35, 0.5
     )
     resolved = np.maximum(flat * _ramp(depth, 0.2, 0.35), broad)
-    return resolved * between_px + (1 - resolved) * np.maximum(summed_px, 0), depth
+    width_px = resolved * between_px + (1 - resolved) * np.maximum(summed_px, 0)
+    absent = (depth < MIN_DEPTH) | ((between_px > STAIN_PX) & (depth < STAIN_DEPTH))
+    return np.where(absent, np.nan, width_px)
 
 
 def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
-    return np.asarray(np.clip((values - low) / (high - low), 0, 1))
+    return np.clip((values - low) / (high - low), 0, 1)
 
 
 def _edges(dark: np.ndarray, peak: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
@@ -70,12 +76,12 @@ def _edges(dark: np.ndarray, peak: np.ndarray, level: float) -> tuple[np.ndarray
     above = dark - (level * np.maximum(dark[rows, peak], 1e-3))[:, None]
     outside = above < 0
     outside[:, [0, -1]] = True
-    peak = peak.clip(1, SAMPLES - 2)
-    right = np.argmax(outside & (peak[:, None] < _INDEX), axis=1)
-    left = SAMPLES - 1 - np.argmax((outside & (peak[:, None] > _INDEX))[:, ::-1], axis=1)
+    peak = _INDEX[peak.clip(1, SAMPLES - 2), None]
+    right = np.argmax(outside & (peak < _INDEX), axis=1)
+    left = SAMPLES - 1 - np.argmax((outside & (peak > _INDEX))[:, ::-1], axis=1)
 
     def crossing(outer: np.ndarray, inward: int) -> np.ndarray:
         low, high = above[rows, outer], above[rows, outer + inward]
-        return np.asarray(outer + inward * np.clip(-low / np.maximum(high - low, 1e-6), 0, 1))
+        return _INDEX[outer] + inward * (-low / np.maximum(high - low, 1e-6)).clip(0, 1)
 
     return crossing(left, 1), crossing(right, -1)

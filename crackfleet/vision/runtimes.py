@@ -22,7 +22,7 @@ class Runtime(Protocol):
 
 class CpuRuntime:
     name = "openvino-int8"
-    tile_px = 2560
+    tile_px = 4864  # a halo costs more than a large tile loses in cache; this needs 250 MB
     batch_size = 1
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
@@ -40,7 +40,7 @@ class CpuRuntime:
         self._request = model.create_infer_request()
 
     def logits(self, blocks: np.ndarray) -> np.ndarray:
-        return np.asarray(self._request.infer([blocks], share_inputs=True)[0])
+        return self._request.infer([blocks], share_inputs=True)[0]
 
 
 class TorchRuntime:
@@ -62,7 +62,7 @@ class TorchRuntime:
         import torch
 
         logits = self._network(torch.from_numpy(blocks).to(self._device))
-        return np.asarray(logits.cpu().float().numpy())
+        return logits.cpu().float().numpy()
 
 
 def choose_runtime(bundle: Bundle, threads: int, gpu: bool = False) -> Runtime:

@@ -13,7 +13,7 @@ from crackfleet.vision.runtimes import Runtime
 
 HALO_PX = 128  # past the network's reach, so a tile answers exactly as the whole photo would
 SMALLEST_COPY_PX = 48
-WIDE_DARKNESS = 0.8  # a wide crack is at most this bright, relative to its surroundings
+WIDE_DARKNESS = 0.58  # a wide crack is at most this bright, relative to its surroundings
 NO_CRACK = -20.0
 
 

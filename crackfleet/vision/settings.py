@@ -7,6 +7,6 @@ from crackfleet.sections import Section
 
 class Detection(Section):
     model: str | None = None  # a segmenter bundle; the shipped one by default
-    threshold: float = Field(0.5, gt=0, lt=1)  # a centreline follows blocks above this
-    min_confidence: float = Field(0.75, ge=0, lt=1)  # of a whole crack
-    min_length_px: float = Field(48, ge=8)
+    threshold: float = Field(default=0.5, gt=0, lt=1)  # a centreline follows blocks above this
+    min_confidence: float = Field(default=0.75, ge=0, lt=1)  # of a whole crack
+    min_length_px: float = Field(default=48, ge=8)

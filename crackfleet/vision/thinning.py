@@ -15,7 +15,7 @@ def _removable(half_turns: int) -> np.ndarray:
     filled = np.minimum((sides | corners).sum(axis=0), (corners | next_sides).sum(axis=0))
     north, north_east, east, south_east = ring[:4]
     facing = (north | north_east | ~south_east) & east
-    return np.asarray((crossings == 1) & (filled >= 2) & (filled <= 3) & ~facing)
+    return (crossings == 1) & (filled >= 2) & (filled <= 3) & ~facing
 
 
 _PASSES = (_removable(0), _removable(1))

@@ -1,0 +1,73 @@
+"""The command with an embedded Ray, as real processes."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from crackfleet.synthetic.fleet import SHOTS, photograph
+from tests.site import COMMAND, Site, crackfleet, missing, need
+
+# A network with loopback alone, so that nothing could leave even if this test failed.
+SEALED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+
+
+def clean_environment(**variables):
+    return {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "AWS_"))} | variables
+
+
+def test_the_demo_is_right_quiet_and_contacts_only_loopback(tmp_path):
+    for program in ("strace", "unshare", "ip"):
+        need(program, "install it to check for connections")
+    if subprocess.run([*SEALED, "true"], capture_output=True).returncode:
+        missing("this user may not make a network namespace")
+    (tmp_path / "home").mkdir()
+    trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto", "-o", "calls"]
+    environment = clean_environment(HOME=str(tmp_path / "home"))
+    environment.pop("CI", None)  # some libraries are quiet only when they see it
+    done = subprocess.run(
+        [*SEALED, *trace, *COMMAND, "demo"],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert done.returncode == 0, done.stderr
+    calls = (tmp_path / "calls").read_text()
+    addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
+    assert addresses
+    assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert list((tmp_path / "home").iterdir()) == []
+    assert all(re.match(r"\d+ of \d+ files", line) for line in done.stderr.splitlines())
+    states = Site(tmp_path, tmp_path / "crackfleet-demo/tables").column("state")
+    expected = ["micro", "none", "medium", "macro", "none", "macro", "medium", "unscaled"]
+    assert [states[shot.path] for shot in SHOTS] == expected
+
+
+def test_a_run_killed_with_sigkill_ends_like_a_clean_one(site):
+    large = photograph(0, 5.0, (2000, 3000))
+    for number in range(48):
+        site.put(f"{number % 2}/2026-05-04/{number}.jpg", large + bytes([number]))
+    site.put("0/2026-05-04/cut.jpg", large[:9999])
+    arguments = ["score", site.archive.url, "--out", site.tables.url]
+    run = subprocess.Popen(
+        [*COMMAND, *arguments], env=clean_environment(), stderr=subprocess.DEVNULL
+    )
+    try:
+        while not any(Path(site.tables.url).glob("_store/bridges/*/journal/*.parquet")):
+            assert run.poll() is None
+            time.sleep(0.01)
+    finally:
+        run.kill()
+    assert run.wait() == -signal.SIGKILL
+
+    assert crackfleet(*arguments, env=clean_environment()).returncode in (0, 3)
+    clean = site.beside("clean")
+    clean.score()
+    assert site.snapshot() == clean.snapshot()
+    killed, second = site.rows("runs")
+    assert killed["outcome"] == "interrupted"
+    assert 0 < second["opened"] < 49

@@ -1,0 +1,105 @@
+import json
+import os
+
+import pytest
+
+from crackfleet.actions import batches
+from crackfleet.actions.settings import Cluster, Settings
+from crackfleet.errors import StorageError
+from crackfleet.pipelines import observers
+from crackfleet.pipelines.cluster import scoring_pool
+from crackfleet.pipelines.score import score
+from tests.site import Site, crackfleet, photo
+
+pytestmark = pytest.mark.usefixtures("cluster")
+CPUS = Settings(cluster=Cluster(use_gpus=False, workers=2))
+
+
+def fill(site, count=6):
+    for seed in range(count):
+        site.put(f"{seed % 2}/2026-05-04/{seed}.jpg", photo(seed))
+    site.put("inspection.yaml", "mm_per_px: 0.1")
+
+
+def test_workers_read_and_write_s3_and_match_a_plain_run(site, bucket):
+    remote = Site(f"{bucket}/archive", f"{bucket}/tables")
+    fill(site)
+    fill(remote)
+    site.score()
+    run = score(remote.archive, remote.tables, CPUS)
+    assert (run.scored, run.gpus, run.runtime) == (6, 0, "openvino-int8")
+    assert remote.snapshot() == site.snapshot()
+
+
+def test_a_cluster_is_joined_by_address(site, cluster, tmp_path):
+    fill(site, 2)
+    (tmp_path / "cpu.yaml").write_text("cluster: {use_gpus: false}")
+    options = ["--address", cluster, "--config", tmp_path / "cpu.yaml", "--json"]
+    done = crackfleet("score", site.archive, "--out", site.tables, *options)
+    assert (done.returncode, json.loads(done.stdout)["scored"]) == (0, 2)
+
+
+def test_each_gpu_gets_its_own_workers(site, monkeypatch, tmp_path):
+    class Meeting(observers.ObserverActor):
+        """No worker may finish the job before the last has started."""
+
+        def __call__(self, row):
+            import time
+
+            import ray
+
+            (tmp_path / f"gpu-{ray.get_gpu_ids()[0]}-{os.getpid()}").touch()
+            for _ in range(600):
+                if len(list(tmp_path.glob("gpu-*"))) < 4:
+                    time.sleep(0.1)
+            return super().__call__(row)
+
+    monkeypatch.setattr(observers, "ObserverActor", Meeting)
+    monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1)
+    fill(site, 10)
+    run = score(site.archive, site.tables, Settings(cluster=Cluster(workers_per_gpu=2)))
+    assert sorted(file.name[:5] for file in tmp_path.glob("gpu-*")) == ["gpu-0"] * 2 + ["gpu-1"] * 2
+    assert (run.scored, run.workers, run.gpus) == (10, 4, 2)
+
+
+@pytest.mark.parametrize(
+    ("resources", "files", "pool"),
+    [
+        ({"CPU": 16, "memory": 64e9}, 99, (16, 0)),
+        ({"CPU": 16, "memory": 6e9}, 99, (4, 0)),
+        ({"CPU": 16, "memory": 64e9}, 3, (3, 0)),
+        ({"CPU": 8, "GPU": 4, "memory": 64e9}, 99, (8, 0.5)),
+        ({"CPU": 64, "GPU": 2, "memory": 256e9}, 99, (12, 0.1666)),
+    ],
+)
+def test_the_pool_fits_the_machine(resources, files, pool):
+    assert scoring_pool(Cluster(), resources, files) == pool
+
+
+def test_a_file_that_kills_its_worker_fails_alone(site, monkeypatch):
+    class Fragile(observers.ObserverActor):
+        def __call__(self, row):
+            if b"2.jpg".hex() in row["tasks"]:
+                os._exit(1)
+            return super().__call__(row)
+
+    monkeypatch.setattr(observers, "ObserverActor", Fragile)
+    fill(site, 4)
+    run = score(site.archive, site.tables, CPUS)
+    assert (run.outcome, run.scored, run.failed) == ("done_with_faults", 3, 1)
+    assert "worker died" in site.column("reason")["0/2026-05-04/2.jpg"]
+
+
+def test_a_store_that_workers_cannot_write_stops_the_run(site, monkeypatch):
+    class Full(observers.ObserverActor):
+        def __init__(self, *arguments):
+            def refuse(tasks):
+                raise StorageError("No space left on device")
+
+            self._observer = refuse
+
+    monkeypatch.setattr(observers, "ObserverActor", Full)
+    fill(site, 2)
+    with pytest.raises(StorageError, match="No space"):
+        score(site.archive, site.tables, CPUS)
+    assert site.rows("runs")[0]["outcome"] == "failed"

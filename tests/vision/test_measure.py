@@ -1,0 +1,75 @@
+"""Against drawn cracks of known size."""
+
+import cv2
+import numpy as np
+import pytest
+import shapely
+
+from crackfleet.synthetic import lookalikes
+from crackfleet.synthetic.cracks import crack_path, draw_crack
+from crackfleet.synthetic.strokes import coverage
+from crackfleet.synthetic.surfaces import concrete, to_grey
+from crackfleet.vision.straightness import is_ruled
+
+
+def scene(seed, side_px=640, grain_px=14):
+    rng = np.random.default_rng(seed)
+    path = crack_path(rng, (side_px / 2,) * 2, seed * 0.6, 0.8 * side_px, grain_px=grain_px)
+    return concrete(rng, (side_px, side_px)), path
+
+
+@pytest.mark.parametrize("width_px", [0.4, 1, 2.5, 7])
+def test_a_drawn_stroke_has_the_area_that_its_width_implies(width_px):
+    surface, path = scene(1)
+    assert coverage(surface.shape, path, width_px).sum() == pytest.approx(width_px * 512, rel=0.04)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("width_px", [1, 2, 3.5, 6, 14, 30, 60])
+def test_width_length_and_position_are_true(detector, width_px, seed):
+    side_px = 640 if width_px < 20 else 1536
+    surface, path = scene(seed, side_px, 14 + 1.5 * width_px)
+    (crack,) = detector(draw_crack(surface, path, width_px))
+    assert crack.width_px == pytest.approx(width_px, rel=0.05, abs=0.15)
+    assert crack.max_width_px == pytest.approx(width_px, abs=crack.width_error_px)
+    assert crack.length_px == pytest.approx(0.8 * side_px, rel=0.1)
+    vertices = shapely.points(shapely.get_coordinates(shapely.from_wkb(crack.centreline)))
+    assert np.median(shapely.distance(vertices, shapely.LineString(path))) < 0.3 + 0.03 * width_px
+    assert len(crack.widths_px) == 4 * len(vertices)
+
+
+def test_a_wide_crack_with_a_lit_floor_is_measured_by_its_edges(detector):
+    (crack,) = detector(draw_crack(*scene(2, grain_px=30), 12, darkness=0.55))
+    assert crack.width_px == pytest.approx(12, rel=0.05)
+
+
+def test_a_wide_stretch_sets_the_widest_width_and_a_hole_does_not(detector):
+    surface, path = scene(3)
+    widths = np.where(np.arange(len(path)) < 0.25 * len(path), 7.0, 2.0)
+    (crack,) = detector(draw_crack(surface, path, widths))
+    assert (crack.width_px, crack.max_width_px) == pytest.approx((2, 7), abs=0.4)
+    holed = cv2.circle(draw_crack(surface, path, 2.0), (320, 320), 9, 20, cv2.FILLED)
+    assert max(crack.max_width_px for crack in detector(holed)) == pytest.approx(2, abs=0.5)
+
+
+def test_exposure_does_not_change_a_width(detector):
+    grey = draw_crack(*scene(4), 3.0)
+    (bright,), (dark,) = detector(grey), detector(grey // 3)
+    assert dark.width_px == pytest.approx(bright.width_px, rel=0.04)
+
+
+@pytest.mark.parametrize(
+    "draw", [lookalikes.joint, lookalikes.formwork, lookalikes.shadow, lookalikes.cable]
+)
+def test_most_lookalikes_are_not_cracks(detector, draw):
+    rngs = [np.random.default_rng([99, seed]) for seed in range(20)]
+    flagged = sum(
+        bool(detector(to_grey(concrete(r, (512, 512)) * draw(r, (512, 512))))) for r in rngs
+    )
+    assert flagged <= 2
+
+
+def test_a_ruler_is_told_from_a_nearly_straight_crack():
+    path = crack_path(np.random.default_rng(0), (0, 0), 0.5, 600, roughness=0.08)[::8]
+    assert not is_ruled(path, 2.0)
+    assert is_ruled(np.linspace(path[0], path[-1], len(path)), 2.0)
