@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench accuracy
 
 demo: $(INSTALLED)
 	$(BIN)/crackfleet demo
@@ -19,9 +19,12 @@ lint: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python -m crackfleet.tables.reference > docs/columns.md
 
-# DATA is a folder of the data sets in docs/model.md.
-bench: $(INSTALLED) .peer/yolo11n-seg.onnx
-	$(BIN)/python -m benchmarks.speed "$(DATA)" .peer/yolo11n-seg.onnx
+# DATA is a folder of the data sets in docs/benchmarks.md.
+bench: $(INSTALLED) .peer/.installed
+	$(BIN)/python -m benchmarks.speed "$(DATA)" .peer/bin/python
+
+accuracy: $(INSTALLED)
+	$(BIN)/python -m benchmarks.accuracy "$(DATA)"
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
@@ -29,7 +32,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 # The peer is under the AGPL, so it stays in an environment of its own.
-.peer/yolo11n-seg.onnx:
+.peer/.installed:
 	$(PYTHON) -m venv .peer
-	.peer/bin/pip install --quiet ultralytics onnx
-	.peer/bin/python benchmarks/export_peer.py $@
+	.peer/bin/pip install --quiet ultralytics onnx onnxruntime
+	touch $@

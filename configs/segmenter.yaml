@@ -1,7 +1,7 @@
 # The recipe of the shipped segmenter. docs/training.md has the command.
 train_segmenter:
-  epochs: 57
-  overlays: 8000
+  epochs: 35
+  overlays: 6000
   credits:
     - "SDNET2018, bridge decks and walls: Maguire, Dorafshan and Thomas. CC BY 4.0."
     - "Masks for SDNET2018 decks: Ji Young Lee et al., UAVCRACK. From an MIT-licensed repository that names no licence for its data."

@@ -27,7 +27,7 @@ def evaluate_segmenter(
     for row in rows:
         grey, mask = row.load()
         cracks = detector(grey)
-        found = draw_centrelines(cracks, grey.shape)
+        found = draw_centrelines((crack.centreline for crack in cracks), grey.shape)
         clear += not cracks
         if mask is not None:
             lines.add(found, mask)

@@ -45,6 +45,10 @@ def run(request: Request, engine: Engine, on_progress: OnProgress | None = None)
         _require_files(job, any(True for _ in job.archive.walk()))
     with tables.writing(), logged_run(job, tables) as log:
         progress = ledger(tables).load()
+        if absent := tables.absent():
+            progress.digests = dict.fromkeys(progress.digests, "")
+            ledger(tables).save(progress)
+            tables.create(absent)
         job, plans = _plan(request, replace(job, run_id=log.row.run_id), progress)
         if plans:
             progress.digests |= {plan.bridge_id: "" for plan in plans}

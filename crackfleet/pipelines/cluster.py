@@ -49,6 +49,8 @@ def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
             stack.enter_context(patch.dict(os.environ, variables))
             import ray
 
+            # Ray prints a worker's death on stdout, whatever the options. `status` reports it.
+            stack.enter_context(patch("ray._private.worker.print_to_stdstream"))
             stack.callback(ray.shutdown)
             _start(address, embedded_options)
         from ray.util.annotations import RayDeprecationWarning

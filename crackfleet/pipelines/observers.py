@@ -39,17 +39,18 @@ class ObserverActor:
 
 
 def ray_engine(job: Job, bundle: Bundle, tasks: Sequence[Task]) -> Generator[Report, None, None]:
-    """The files of a batch whose worker died are tried one by one, to find the one at fault."""
+    """Files whose worker died are tried again one by one, to find the one at fault."""
     with connected(job.settings.cluster):
         lost = yield from _round(job, bundle, tasks, singly=False)
-        before = len(tasks) + 1
-        while 0 < len(lost) < before:
-            before = len(lost)
+        if len(lost) > 1:
             lost = yield from _round(job, bundle, lost, singly=True)
-    for task in lost:
-        note = Note(job.attempt(task.source, Status.FAILED, CRASHED))
-        BridgeStore(Tables(job.tables), task.bridge_id).append([note])
-        yield Report(Counter([task.bridge_id]))
+        # Ray may hand the next file to a worker that has just died, so a file gets the blame
+        # only once it has had a worker to itself.
+        for task in lost:
+            if (yield from _round(job, bundle, [task], singly=True)):
+                note = Note(job.attempt(task.source, Status.FAILED, CRASHED))
+                BridgeStore(Tables(job.tables), task.bridge_id).append([note])
+                yield Report(Counter([task.bridge_id]))
 
 
 def _round(

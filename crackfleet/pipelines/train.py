@@ -48,6 +48,7 @@ def _train(trainer: Trainer, out: Location, settings: Settings, on_epoch: OnEpoc
         gpus = int(resources.get("GPU", 0)) if settings.cluster.use_gpus else 0
         workers = settings.cluster.train_workers or gpus or 1
         messages = Queue(actor_options={"num_cpus": 0})
+        filesystem, path = checkpoints.for_arrow()
         fitting = TorchTrainer(
             partial(_work, trainer, out, messages, storage_variables()),
             scaling_config=ray.train.ScalingConfig(
@@ -57,7 +58,8 @@ def _train(trainer: Trainer, out: Location, settings: Settings, on_epoch: OnEpoc
             ),
             run_config=ray.train.RunConfig(
                 name=uuid.uuid4().hex,  # Ray would silently resume a name it has seen
-                storage_path=checkpoints.url,
+                storage_filesystem=filesystem,
+                storage_path=path,
                 failure_config=ray.train.FailureConfig(max_failures=MAX_FAILURES),
                 checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
             ),
@@ -83,10 +85,11 @@ def _follow(fit: Callable[[], object], messages: Any, on_epoch: OnEpoch) -> None
     listener.start()
     try:
         fit()
-    except ray.train.TrainingFailedError as error:
+    except (ray.train.TrainingFailedError, ray.exceptions.RayError) as error:
         faults.append(CrackfleetError(f"training failed: {str(error).strip().splitlines()[-1]}"))
-    messages.put(None)
-    listener.join()
+    finally:
+        messages.put(None)
+        listener.join()
     if faults:
         raise faults[0]
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from crackfleet.errors import MissingError
 
@@ -64,6 +64,10 @@ class Location(ABC):
     def delete_folder(self) -> None:
         for entry in self.walk():
             (self / entry.path).delete()
+
+    def for_arrow(self) -> tuple[Any, str]:
+        """A `pyarrow.fs` file system, or None for the local one, and this location's path in it."""
+        return None, self.url
 
     @abstractmethod
     def read(self) -> bytes:

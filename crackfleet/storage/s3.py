@@ -69,6 +69,19 @@ class S3Location(Location):
     def lock(self) -> AbstractContextManager[Callable[[], None]]:
         return hold_lease(self)
 
+    def for_arrow(self) -> tuple[Any, str]:
+        """It carries the credentials, since Ray sends it to processes that we do not start."""
+        from pyarrow.fs import FSSpecHandler, PyFileSystem
+
+        filesystem = s3fs.S3FileSystem(
+            key=os.environ.get("AWS_ACCESS_KEY_ID"),
+            secret=os.environ.get("AWS_SECRET_ACCESS_KEY"),
+            token=os.environ.get("AWS_SESSION_TOKEN"),
+            endpoint_url=_endpoint(),
+            use_listings_cache=False,
+        )
+        return PyFileSystem(FSSpecHandler(filesystem)), self.url.removeprefix("s3://")
+
     @property
     def _key(self) -> str:
         return self.url.removeprefix("s3://").partition("/")[2]
@@ -102,8 +115,12 @@ def _is_cold(item: dict[str, Any]) -> bool:
     return item.get("StorageClass") in COLD_CLASSES and not restored
 
 
+def _endpoint() -> str | None:
+    return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+
+
 def _filesystem() -> s3fs.S3FileSystem:
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    endpoint = _endpoint()
     if endpoint and ".amazonaws." not in (urlsplit(endpoint).hostname or ""):
         # Without keys, botocore would ask EC2's metadata service for a store that is not Amazon's.
         os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")

@@ -33,16 +33,21 @@ class Tables:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Be the one writer, and make every table readable."""
+        """Be the one writer."""
         with (self.store / "lock").lock() as self._check_lock:
             self.runs()  # refuses tables of a newer format before anything is written
             for draft in self._staging.names():
                 (self._staging / draft).delete()
-            for name, row in TABLES.items():
-                file = self.root / name / (EMPTY if name in PER_BRIDGE else ALL)
-                if file.read_if_present() is None:
-                    self.write(file, encode(to_table(row, [])))
             yield
+
+    def absent(self) -> dict[str, Location]:
+        """The tables that were never made or have been deleted, and the file that starts each."""
+        files = {name: self.root / name / (EMPTY if name in PER_BRIDGE else ALL) for name in TABLES}
+        return {name: file for name, file in files.items() if file.read_if_present() is None}
+
+    def create(self, absent: dict[str, Location]) -> None:
+        for name, file in absent.items():
+            self.write(file, encode(to_table(TABLES[name], [])))
 
     def write(self, file: Location, data: bytes) -> None:
         self._check_lock()

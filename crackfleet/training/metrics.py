@@ -1,12 +1,12 @@
 """Scores of found centrelines against masks and photo labels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 import shapely
 
-from crackfleet.records import Crack
 from crackfleet.vision.thinning import skeleton
 
 TOLERANCE_PX, LARGE_TOLERANCE_PX = 4, 8
@@ -14,11 +14,11 @@ LARGE_PIXELS = 2_000_000
 MIN_CRACKED_PX = 20  # of centreline, for a photo or tile to count as cracked
 
 
-def draw_centrelines(cracks: tuple[Crack, ...], shape: tuple[int, ...]) -> np.ndarray:
-    """(height, width) uint8 with the centrelines one pixel wide."""
+def draw_centrelines(centrelines: Iterable[bytes], shape: tuple[int, ...]) -> np.ndarray:
+    """(height, width) uint8 with these WKB centrelines one pixel wide."""
     canvas = np.zeros(shape, np.uint8)
-    for crack in cracks:
-        for line in shapely.get_parts(shapely.from_wkb(crack.centreline)):
+    for centreline in centrelines:
+        for line in shapely.get_parts(shapely.from_wkb(centreline)):
             cv2.polylines(
                 canvas, [shapely.get_coordinates(line).round().astype(np.int32)], False, 1
             )

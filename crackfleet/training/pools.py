@@ -1,4 +1,4 @@
-"""Training photos sorted by what is known of them, and relabelled as the model improves."""
+"""Training photos sorted by what is known of them, and relabelled by a first model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -80,12 +80,12 @@ def _guess_mask(example: Example, predict: Predict) -> float:
     grey = example.grey
     probability = (predict(grey) + predict(np.ascontiguousarray(grey.T)).T) / 2
     peak = float(probability.max())
-    likely = (probability > min(0.4, 0.45 * peak)).astype(np.uint8)
+    likely = (probability > min(0.45, 0.55 * peak)).astype(np.uint8)
     _, parts, stats, _ = cv2.connectedComponentsWithStats(likely)
     keep = stats[:, cv2.CC_STAT_AREA] >= MIN_GUESS_BLOCKS
     keep[0] = False
     crack = keep[parts]
-    if peak < 0.2 or not crack.any():
+    if peak < 0.35 or not crack.any():
         return 0.0
     doubt = cv2.dilate((probability > 0.06).astype(np.uint8), np.ones((3, 3), np.uint8))
     example.mask = crack.astype(np.uint8) * 160  # `Cropper` doubles it, so the line keeps its width

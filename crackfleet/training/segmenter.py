@@ -17,8 +17,10 @@ from crackfleet.training.settings import SegmenterTraining
 from crackfleet.vision import contrast
 from crackfleet.vision.network import Segmenter
 
-WARM_UP = 0.02  # of all steps
-RELABEL_EVERY = 3  # epochs
+WARM_UP = 0.03  # of a cycle
+# Two cycles of the learning rate. The settled model of the first labels the unmasked photos for
+# the second, once: guessing again and again feeds a model its own mistakes, and the loss climbs.
+FIRST_CYCLE = 0.2  # of the epochs
 POSITIVE_WEIGHT = 2.0
 
 
@@ -48,17 +50,19 @@ class SegmenterTask:
         for rows in indexes:
             self._pools += load_pools(self._share(rows, "train"))
             self._validation += [row.load() for row in self._share(rows, "val") if row.mask]
-        self._relabelled_at = 0
+        self._relabelled = False
 
     def batches(self, epoch: int) -> Iterator[Batch]:
-        if epoch - self._relabelled_at >= RELABEL_EVERY:
-            self._relabelled_at = epoch
+        second = round(FIRST_CYCLE * self._settings.epochs)
+        first, last = (0, second) if epoch < second else (second, self._settings.epochs)
+        if first and not self._relabelled:
+            self._relabelled = True
             for pool in self._pools:
                 pool.relabel(self._predict)
         rng = np.random.default_rng([self._settings.seed, self._worker.rank, epoch + 1])
         steps = self._settings.steps_per_epoch
         for step in range(steps):
-            self._set_rate((epoch + (step + 0.5) / steps) / self._settings.epochs)
+            self._set_rate((epoch - first + (step + 0.5) / steps) / (last - first))
             yield self.sample(rng)
 
     def sample(self, rng: np.random.Generator) -> Batch:

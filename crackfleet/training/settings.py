@@ -11,7 +11,7 @@ class SegmenterTraining(Section):
     steps_per_epoch: PositiveInt = 1000
     batch_size: PositiveInt = 16  # on each worker
     crop_px: int = Field(default=192, ge=64, le=1024, multiple_of=16)
-    learning_rate: PositiveFloat = 0.004
+    learning_rate: PositiveFloat = 0.003
     overlays: PositiveInt = 3000  # generated cracks, and as many look-alikes, on each worker
     seed: int = Field(default=0, ge=0)
     credits: tuple[str, ...] = ()  # of the training data; they go into the bundle

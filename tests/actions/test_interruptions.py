@@ -21,9 +21,9 @@ class Killed(BaseException):
 def die_after(patch, changes):
     """From then on nothing more reaches the disk, as after SIGKILL."""
     counter = itertools.count()
-    for name in ("write", "delete"):
+    for name, method in (("write", LocalLocation.write), ("delete", LocalLocation.delete)):
 
-        def change(*arguments, real=getattr(LocalLocation, name)):
+        def change(*arguments, real=method):
             if next(counter) >= changes:
                 raise Killed
             real(*arguments)

@@ -1,0 +1,44 @@
+"""`crackfleet score` as a user runs it, in a process of its own."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+import pyarrow.parquet as pq
+
+from crackfleet.storage import locate
+
+
+def write_archive(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    for path, data in files:
+        (locate(folder) / "archive" / path).write(data)
+
+
+def score(folder: Path, watch_memory: bool = False) -> dict[str, Any]:
+    """The row of `runs`, with `wall_s`, and `worker_gb` for the largest resident set seen."""
+    arguments = ["score", str(folder / "archive"), "--out", str(folder / "tables"), "--json"]
+    started, peak = time.perf_counter(), 0
+    with subprocess.Popen(
+        [sys.executable, "-m", "crackfleet", *arguments], stdout=subprocess.PIPE
+    ) as run:
+        while watch_memory and run.poll() is None:
+            with suppress(psutil.Error, OSError, IndexError):  # processes come and go
+                for child in psutil.Process(run.pid).children(recursive=True):
+                    if "ObserverActor" in " ".join(child.cmdline()):
+                        status = Path(f"/proc/{child.pid}/status").read_text()
+                        peak = max(peak, int(status.split("VmHWM:")[1].split()[0]))
+            time.sleep(0.2)
+        row = json.loads(run.communicate()[0])
+    if run.returncode:
+        raise SystemExit(f"score ended with status {run.returncode}: {row}")
+    return row | {"wall_s": time.perf_counter() - started, "worker_gb": peak * 1024 / 1e9}
+
+
+def rows(folder: Path, table: str) -> list[dict[str, Any]]:
+    return pq.read_table(folder / "tables" / table).to_pylist()
