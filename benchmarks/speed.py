@@ -23,7 +23,9 @@ ROUNDS = 3
 
 def decode_rate(photos: list[bytes]) -> float:
     started = time.perf_counter()
-    return sum(decode_grey(data).size for data in photos * 3) / 1e6 / (time.perf_counter() - started)
+    return (
+        sum(decode_grey(data).size for data in photos * 3) / 1e6 / (time.perf_counter() - started)
+    )
 
 
 def main(data: Path, peer_python: str) -> None:

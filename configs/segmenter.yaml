@@ -1,4 +1,4 @@
-# The recipe of the shipped segmenter. docs/training.md has the command.
+# The recipe of the shipped segmenter. docs/segmenter.md has the command.
 train_segmenter:
   epochs: 35
   overlays: 6000

@@ -6,7 +6,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 class Section(BaseModel):
     """Frozen, and strict about keys so that a typing error is never ignored."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Defaults are validated so that 48 and 48.0 hash alike, whether stated or not.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True
+    )
 
 
 def explain(error: ValidationError) -> str:

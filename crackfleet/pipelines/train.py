@@ -13,7 +13,7 @@ from typing import Any
 from crackfleet.actions.settings import Settings
 from crackfleet.actions.train import Trainer, segmenter_trainer
 from crackfleet.bundles import Bundle, load_bundle
-from crackfleet.errors import CrackfleetError
+from crackfleet.errors import BadFileError, CrackfleetError, MissingError, UsageError
 from crackfleet.pipelines.cluster import connected, silence, storage_variables
 from crackfleet.storage import Location, Where, locate
 
@@ -47,10 +47,10 @@ def _train(trainer: Trainer, out: Location, settings: Settings, on_epoch: OnEpoc
         resources = ray.cluster_resources()
         gpus = int(resources.get("GPU", 0)) if settings.cluster.use_gpus else 0
         workers = settings.cluster.train_workers or gpus or 1
-        messages = Queue(actor_options={"num_cpus": 0})
+        epochs, faults = (Queue(actor_options={"num_cpus": 0}) for _ in range(2))
         filesystem, path = checkpoints.for_arrow()
         fitting = TorchTrainer(
-            partial(_work, trainer, out, messages, storage_variables()),
+            partial(_work, trainer, out, epochs, faults, storage_variables()),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers,
                 use_gpu=bool(gpus),
@@ -64,37 +64,38 @@ def _train(trainer: Trainer, out: Location, settings: Settings, on_epoch: OnEpoc
                 checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
             ),
         )
-        _follow(fitting.fit, messages, on_epoch or (lambda metrics: None))
+        try:
+            _follow(fitting.fit, epochs, on_epoch or (lambda metrics: None))
+        finally:
+            if not faults.empty():
+                raise faults.get()
     checkpoints.delete_folder()
 
 
-def _follow(fit: Callable[[], object], messages: Any, on_epoch: OnEpoch) -> None:
-    """Run `fit`, pass on what the workers say meanwhile, and raise what stopped them."""
+def _follow(fit: Callable[[], object], epochs: Any, on_epoch: OnEpoch) -> None:
+    """Run `fit`, and pass on each epoch's metrics meanwhile."""
     import ray.train
 
-    faults: list[CrackfleetError] = []
-
     def listen() -> None:
-        while (message := messages.get()) is not None:
-            if isinstance(message, CrackfleetError):
-                faults.append(message)
-            else:
-                on_epoch(message)
+        while (metrics := epochs.get()) is not None:
+            on_epoch(metrics)
 
     listener = threading.Thread(target=listen, daemon=True)
     listener.start()
     try:
         fit()
     except (ray.train.TrainingFailedError, ray.exceptions.RayError) as error:
-        faults.append(CrackfleetError(f"training failed: {str(error).strip().splitlines()[-1]}"))
+        raise CrackfleetError(f"training failed: {str(error).strip().splitlines()[-1]}") from None
     finally:
-        messages.put(None)
+        epochs.put(None)
         listener.join()
-    if faults:
-        raise faults[0]
 
 
-def _work(trainer: Trainer, out: Location, messages: Any, variables: dict[str, str]) -> None:
+def _work(
+    trainer: Trainer, out: Location, epochs: Any, faults: Any, variables: dict[str, str]
+) -> None:
+    if not faults.empty():  # restarted after bad data, where trying again would not help
+        return
     import ray.train
     import ray.train.torch
 
@@ -113,7 +114,7 @@ def _work(trainer: Trainer, out: Location, messages: Any, variables: dict[str, s
         with tempfile.TemporaryDirectory() as folder:
             save(Path(folder))
             ray.train.report(metrics, checkpoint=ray.train.Checkpoint.from_directory(folder))
-        messages.put(metrics)
+        epochs.put(metrics)
 
     with ExitStack() as stack:
         checkpoint = ray.train.get_checkpoint()
@@ -122,5 +123,7 @@ def _work(trainer: Trainer, out: Location, messages: Any, variables: dict[str, s
             bundle = trainer(worker, on_epoch, resume)
             if bundle:
                 bundle.save(out)
-        except CrackfleetError as error:  # bad data: trying again would not help
-            messages.put(error)
+        except (BadFileError, MissingError, UsageError) as error:
+            faults.put(error)
+            if worker.count > 1:
+                raise  # the others would wait for this worker forever; this way Ray stops them

@@ -8,7 +8,9 @@ from crackfleet.actions.batches import MAX_BATCH_BYTES, make_batches
 from crackfleet.actions.plan import Task
 from crackfleet.actions.settings import Settings, load_settings
 from crackfleet.archive.listing import Source
+from crackfleet.bundles import load_bundle
 from crackfleet.errors import UsageError
+from crackfleet.vision.version import model_version
 
 
 @pytest.mark.parametrize(
@@ -31,6 +33,11 @@ def test_a_wrong_setting_is_named(tmp_path, text, message):
     (tmp_path / "settings.yaml").write_text(text)
     with pytest.raises(UsageError, match=message):
         load_settings(tmp_path / "settings.yaml")
+
+
+def test_stating_a_default_does_not_make_a_new_model():
+    bundle, stated = load_bundle("segmenter"), Settings().override("detection", min_length_px=48)
+    assert model_version(bundle, stated.detection) == model_version(bundle, Settings().detection)
 
 
 @given(st.lists(st.integers(0, 10**8)), st.integers(1, 64))
