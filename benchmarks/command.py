@@ -30,7 +30,7 @@ def score(folder: Path, watch_memory: bool = False) -> dict[str, Any]:
         while watch_memory and run.poll() is None:
             with suppress(psutil.Error, OSError, IndexError):  # processes come and go
                 for child in psutil.Process(run.pid).children(recursive=True):
-                    if "ObserverActor" in " ".join(child.cmdline()):
+                    if "PoolActor" in " ".join(child.cmdline()):
                         status = Path(f"/proc/{child.pid}/status").read_text()
                         peak = max(peak, int(status.split("VmHWM:")[1].split()[0]))
             time.sleep(0.2)

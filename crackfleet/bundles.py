@@ -1,6 +1,7 @@
 """A model bundle: a folder with weights, settings, metrics and credits."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from crackfleet.storage import Where, locate
 
 FORMAT_VERSION = 1
 CARD = "bundle.json"
+WEIGHTS = "weights.safetensors"
 SHIPPED = Path(__file__).parent / "models"
 
 
@@ -26,6 +28,11 @@ class Card(_Version):
     metrics: dict[str, Any]
     credits: tuple[str, ...]
     sha256: dict[str, str]  # of each file in the bundle
+
+    def version(self, *others: object) -> str:
+        """A name that changes with the weights, and with whatever else decides a result."""
+        parts = json.dumps([self.sha256, *others], sort_keys=True)
+        return f"{self.kind}-{hashlib.sha256(parts.encode()).hexdigest()[:10]}"
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,15 @@ def make_bundle(
 
 def load_bundle(kind: str, where: Where | None = None) -> Bundle:
     """The bundle at `where`, or the shipped one."""
+    folder, card = locate(where or SHIPPED / kind), load_card(kind, where)
+    files = {name: (folder / name).read() for name in card.sha256}
+    for name, data in files.items():
+        if hashlib.sha256(data).hexdigest() != card.sha256[name]:
+            raise BadFileError(f"{folder / name}: it differs from {CARD}; copy the bundle again")
+    return Bundle(card, files)
+
+
+def load_card(kind: str, where: Where | None = None) -> Card:
     folder = locate(where or SHIPPED / kind)
     try:
         text = (folder / CARD).read()
@@ -74,8 +90,4 @@ def load_bundle(kind: str, where: Where | None = None) -> Bundle:
         raise BadFileError(f"{folder / CARD}: {explain(error)}") from None
     if card.kind != kind:
         raise UsageError(f"{folder}: this is a {card.kind} bundle; a {kind} bundle is needed")
-    files = {name: (folder / name).read() for name in card.sha256}
-    for name, data in files.items():
-        if hashlib.sha256(data).hexdigest() != card.sha256[name]:
-            raise BadFileError(f"{folder / name}: it differs from {CARD}; copy the bundle again")
-    return Bundle(card, files)
+    return card

@@ -1,4 +1,4 @@
-"""What is known of a photo once it has been read. It is in pixels, so it never goes stale."""
+"""What is known of a photo or clip once it is read. No sidecar or limit can make it stale."""
 
 import datetime
 from dataclasses import dataclass
@@ -18,6 +18,16 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
+class Sizes:
+    """A crack in a clip, measured on the surface that the depth shows around it."""
+
+    length_mm: float
+    width_mm: float
+    max_width_mm: float
+    mm_per_px: float  # across the crack
+
+
+@dataclass(frozen=True)
 class Crack:
     centreline: bytes  # WKB MultiLineString; (0, 0) is the centre of the top left pixel
     widths_px: bytes  # little-endian float32, one for each vertex; NaN where a gap was bridged
@@ -26,6 +36,13 @@ class Crack:
     max_width_px: float  # the widest sustained stretch
     width_error_px: float
     confidence: float
+    frame: int | None = None  # of a clip: the one that shows it
+    sizes: Sizes | None = None
+
+    @property
+    def ranking_width(self) -> float:
+        """For comparing cracks of one clip that all have depth, or all lack it."""
+        return self.sizes.max_width_mm if self.sizes else self.max_width_px
 
 
 @dataclass(frozen=True)
@@ -48,6 +65,24 @@ class CameraTags:
 
 
 @dataclass(frozen=True)
+class Opinion:
+    """What the fusion model made of a clip, and the width limits that its states stand for."""
+
+    probabilities: tuple[float, ...]  # of none, micro, medium and macro
+    to_scale: bool  # whether its windows were cut to scale
+    medium_from_mm: float
+    macro_above_mm: float
+
+
+@dataclass(frozen=True)
+class ClipFacts:
+    frames: int
+    depth_mm_per_px: float | None
+    opinion: Opinion | None
+    fault: str | None  # what was wrong with it, but not enough to reject it
+
+
+@dataclass(frozen=True)
 class Result:
     """What one model found in one content."""
 
@@ -57,3 +92,9 @@ class Result:
     height_px: int
     tags: CameraTags
     cracks: tuple[Crack, ...]
+    clip: ClipFacts | None = None
+    given_mm_per_px: float | None = None  # the owner's scale, where the fusion model needed it
+
+    @property
+    def megapixels(self) -> float:
+        return self.width_px * self.height_px * (self.clip.frames if self.clip else 1) / 1e6

@@ -67,8 +67,8 @@ class Site:
         self.put(new, (self.archive / old).read())
         self.remove(old)
 
-    def engine(self, job, bundle, tasks):
-        observer = Observer(job, bundle)
+    def engine(self, job, models, tasks):
+        observer = Observer(job, models)
         for batch in make_batches(tasks, 1):
             self.opened += [task.source.path for task in batch]
             yield observer(batch)

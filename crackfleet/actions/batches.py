@@ -25,8 +25,17 @@ class Report(NamedTuple):
     runtime: str | None = None
 
 
+class Models(NamedTuple):
+    segmenter: Bundle
+    fusion: Bundle | None  # only when there are clips to open
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(len(data) for bundle in self if bundle for data in bundle.files.values())
+
+
 # Has every task observed, and reports each exactly once.
-Engine = Callable[[Job, Bundle, Sequence[Task]], Generator[Report, None, None]]
+Engine = Callable[[Job, Models, Sequence[Task]], Generator[Report, None, None]]
 
 
 def make_batches(tasks: Sequence[Task], workers: int) -> list[list[Task]]:

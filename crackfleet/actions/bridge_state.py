@@ -1,6 +1,6 @@
 """One bridge's stored state, and how a new listing changes it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from crackfleet.archive.facts import Facts, merge
 from crackfleet.archive.layout import folders_above
-from crackfleet.records import Status
+from crackfleet.records import Kind, Status
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import BridgeStore, Document, History, Note, record
 
@@ -22,6 +22,15 @@ class BridgeState:
     def replay(self, notes: Iterable[Note]) -> None:
         for note in notes:
             record(self.files, note.attempt)
+
+    def adopt(self, sidecars: Mapping[str, Facts], inventory: Facts | None) -> None:
+        for folder, facts in sidecars.items():
+            self.sidecars[folder] = facts.after(self.sidecars.get(folder))
+        if inventory:
+            self.inventory = inventory.after(self.inventory)
+
+    def scored_clips(self) -> set[str]:
+        return {path for path, h in self.files.items() if h.good and h.good.kind is Kind.CLIP}
 
     def facts_for(self, path: str) -> Facts:
         """The archive's own sidecar, then the inventory, then each sidecar down to the path."""
@@ -47,7 +56,10 @@ class BridgeState:
 
     def prune(self, present: Collection[str]) -> int:
         """Forget the paths that are gone, but not those in a folder that could not be listed."""
-        gone = [path for path in self.files if not any(p in present for p in folders_above(path))]
+        closed = {
+            path for path in present if path in self.files and not self.files[path].latest.stamp
+        }
+        gone = [p for p in self.files if p not in present and closed.isdisjoint(folders_above(p))]
         for path in gone:
             del self.files[path]
         return len(gone)

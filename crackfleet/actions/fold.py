@@ -8,16 +8,17 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from crackfleet.actions.bridge_state import BridgeState
+from crackfleet.actions.opinions import with_opinion
 from crackfleet.actions.rating import FINEST_PX, rate
 from crackfleet.actions.settings import Settings
 from crackfleet.archive.facts import Facts
-from crackfleet.archive.layout import date_of, inspection_dates
+from crackfleet.archive.layout import VIDEOS, date_of, inspection_dates, suffix_of
 from crackfleet.archive.scale import Scale, find_scale
 from crackfleet.errors import BadFileError
-from crackfleet.records import Result, Status
+from crackfleet.records import Kind, Result, Status
 from crackfleet.states import Limits, Material, State, worst
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow
-from crackfleet.tables.store import History, ResultKey
+from crackfleet.tables.store import Attempt, History, ResultKey
 
 
 @dataclass
@@ -30,7 +31,7 @@ class BridgeRows:
 def fold(
     bridge_id: str, state: BridgeState, results: Mapping[ResultKey, Result], settings: Settings
 ) -> BridgeRows:
-    dates = {path: _date(path) for path in state.files}
+    dates = {path: _date(history.latest) for path, history in state.files.items()}
     firsts = inspection_dates(filter(None, dates.values()), settings.inspection_days)
     rows, originals = BridgeRows(), dict[str | None, str]()
     for path in sorted(dates, key=lambda path: (dates[path] or datetime.date.max, path)):
@@ -39,7 +40,7 @@ def fold(
         if history.good:
             original = originals.setdefault(history.good.content_hash, path)
             if original == path:
-                row = _scored_row(row, results[history.good.key], facts, settings.limits, rows)
+                row = _scored_row(row, results[history.good.key], facts, settings, rows)
             elif row.status is Status.SCORED:
                 row = replace(row, status=Status.SKIPPED, reason=f"a copy of {original}")
         rows.observations.append(row)
@@ -51,9 +52,10 @@ def fold(
     return rows
 
 
-def _date(path: str) -> datetime.date | None:
+def _date(attempt: Attempt) -> datetime.date | None:
     try:
-        return date_of(path)
+        is_video = suffix_of(attempt.path) in VIDEOS
+        return date_of(attempt.path, is_folder=attempt.kind is Kind.CLIP and not is_video)
     except BadFileError:
         return None
 
@@ -83,17 +85,20 @@ def _bare_row(
 
 
 def _scored_row(
-    row: ObservationRow, result: Result, facts: Facts, limits: Limits, rows: BridgeRows
+    row: ObservationRow, result: Result, facts: Facts, settings: Settings, rows: BridgeRows
 ) -> ObservationRow:
     """Also adds the observation's cracks to `rows`."""
     scale = find_scale(facts, result.tags, result.width_px, result.height_px)
-    cracks = _crack_rows(row, result, scale, limits)
+    cracks = _crack_rows(row, result, scale, settings.limits)
+    clip = result.clip
+    if clip and clip.depth_mm_per_px:  # too coarse for a crack that has no depth around it
+        scale = Scale(clip.depth_mm_per_px, "depth")
     rows.cracks += cracks
     state = worst(crack.state for crack in cracks)
-    faults = list(facts.problems)
+    faults = [*facts.problems, *([clip.fault] if clip and clip.fault else [])]
     if row.status is not Status.SCORED:
         faults.insert(0, f"scored from an earlier version, since now {row.reason}")
-    return replace(
+    row = replace(
         row,
         status=Status.SCORED,
         reason="; ".join(faults) or None,
@@ -113,7 +118,14 @@ def _scored_row(
         image_height_px=result.height_px,
         content_hash=result.content_hash,
         model_version=result.model_version,
+        frames=clip.frames if clip else None,
+        needs_review=False,
     )
+    if not (clip and clip.opinion):
+        return row
+    # The owner's scale may have been edited after the video was deleted.
+    stale = clip.opinion.to_scale and result.given_mm_per_px not in (None, facts.mm_per_px)
+    return row if stale else with_opinion(row, cracks, clip.opinion, settings)
 
 
 def _crack_rows(
@@ -131,6 +143,7 @@ def _crack_rows(
             crack_id=f"{prefix}-{number}",
             element=row.element,
             material=row.material,
+            frame=crack.frame,
             centreline=crack.centreline,
             length_px=crack.length_px,
             width_px=crack.width_px,
@@ -163,6 +176,7 @@ def _inspection_row(rows: list[ObservationRow], limits: Limits) -> InspectionRow
         last_date=max(dates),
         observations=len(rows),
         **{name.value: counts[name] for name in (*Status, *State)},
+        needs_review=sum(bool(row.needs_review) for row in rows),
         cracks=sum(row.cracks or 0 for row in rows),
         max_width_mm=_widest(rows),
         state=state,

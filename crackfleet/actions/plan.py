@@ -10,12 +10,13 @@ from typing import NamedTuple
 from crackfleet import __version__
 from crackfleet.actions.bridge_state import BridgeState, state_file
 from crackfleet.actions.settings import Settings
+from crackfleet.archive.clip_files import has_depth, lost_a_part
 from crackfleet.archive.facts import Facts, unreadable
 from crackfleet.archive.inventory import MAX_INVENTORY_BYTES, parse_inventory
 from crackfleet.archive.listing import COLD, INVENTORY, Listing, Source, is_sidecar, sources
 from crackfleet.archive.sidecars import MAX_SIDECAR_BYTES, parse_sidecar
 from crackfleet.errors import BadFileError, StorageError
-from crackfleet.records import Status
+from crackfleet.records import Kind, Status
 from crackfleet.storage import Entry, Location
 from crackfleet.tables.folder import Tables, bridge_key
 from crackfleet.tables.store import Attempt, BridgeStore, History, Ledger
@@ -32,8 +33,16 @@ class Job:
     settings: Settings
     run_id: str
     model_version: str
+    fusion_version: str
     rescore_since: str | None = None  # files last opened before this run are opened again
     prune: bool = False
+
+    def version_for(self, kind: Kind) -> str:
+        """A new fusion model leaves the results of photos as they are."""
+        return self.model_version + (f"+{self.fusion_version}" if kind is Kind.CLIP else "")
+
+    def is_current(self, attempt: Attempt) -> bool:
+        return attempt.model_version == self.version_for(attempt.kind)
 
     def attempt(
         self,
@@ -43,7 +52,8 @@ class Job:
         content_hash: str | None = None,
     ) -> Attempt:
         where = source.path, source.kind, source.size, source.stamp
-        return Attempt(*where, self.run_id, self.model_version, status, reason, content_hash)
+        by = self.run_id, self.version_for(source.kind)
+        return Attempt(*where, *by, status, reason, content_hash, source.given_mm_per_px)
 
 
 class Task(NamedTuple):
@@ -63,6 +73,7 @@ class BridgePlan:
     present: set[str] = field(default_factory=set)
     verdicts: list[Attempt] = field(default_factory=list)  # new, and clear from the listing alone
     tasks: list[Task] = field(default_factory=list)
+    joined: set[str] = field(default_factory=set)  # scored alone, but now part of a clip
     gone: int = 0
 
     @property
@@ -78,7 +89,10 @@ def make_plan(
     tables = Tables(job.tables)
     inventory = _read_inventory(job.archive, listing, {*bridge_ids, *ledger.digests})
     published = tables.published()
-    rules = [__version__, job.settings.model_dump(include={"inspection_days", "limits"})]
+    rules = [
+        __version__,
+        job.settings.model_dump(include={"inspection_days", "limits", "state_from"}),
+    ]
     stale = []
     for bridge_id in bridge_ids:
         entries = listing.top_sidecars + listing.bridges.get(bridge_id, [])
@@ -95,11 +109,6 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, entries: list[Entry
     store = BridgeStore(tables, plan.bridge_id)
     state = state_file(tables, store).load()
     state.replay(store.read_journal()[1])
-    found = sources(entries)
-    plan.present = {source.path for source in found}
-    plan.gone = len(state.files.keys() - plan.present)
-    plan.verdicts = list(_new_verdicts(job, state, found))
-    plan.tasks = _tasks(job, plan.bridge_id, state, [s for s in found if s.verdict is None])
     for entry in filter(is_sidecar, entries):
         try:
             facts = parse_sidecar(entry.path, _read_text(job.archive, entry, MAX_SIDECAR_BYTES))
@@ -110,7 +119,28 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, entries: list[Entry
         folder = entry.path.rpartition("/")[0]
         if not (entry.cold and folder in state.sidecars):
             plan.sidecars[folder] = facts
+    state.adopt(plan.sidecars, plan.inventory)
+    found = [_with_scale(source, state) for source in sources(entries, state.scored_clips())]
+    plan.present = {source.path for source in found}
+    plan.joined = state.files.keys() & {e.path for s in found for e in s.files} - plan.present
+    plan.gone = len(state.files.keys() - plan.present - plan.joined)
+    found = [source for source in found if not _decaying(source, state.files.get(source.path))]
+    plan.verdicts = list(_new_verdicts(job, state, found))
+    plan.tasks = _tasks(job, plan.bridge_id, state, [s for s in found if s.verdict is None])
     return plan
+
+
+def _with_scale(source: Source, state: BridgeState) -> Source:
+    """The fusion model cuts its windows to scale, so a clip without depth needs the owner's."""
+    if source.kind is Kind.PHOTO or has_depth(source.files):
+        return source
+    return source._replace(given_mm_per_px=state.facts_for(source.path).mm_per_px)
+
+
+def _decaying(source: Source, history: History | None) -> bool:
+    """A clip's rows outlive its depth or its camera.json, as a photo's outlive the photo."""
+    good = history.good if history and source.kind is Kind.CLIP else None
+    return good is not None and lost_a_part(good.stamp, source.stamp)
 
 
 def _new_verdicts(job: Job, state: BridgeState, found: list[Source]) -> Iterator[Attempt]:
@@ -120,7 +150,9 @@ def _new_verdicts(job: Job, state: BridgeState, found: list[Source]) -> Iterator
         attempt = job.attempt(source, *source.verdict)
         if history := state.files.get(source.path):
             latest = history.latest
-            same = replace(latest, run_id=job.run_id, model_version=job.model_version) == attempt
+            same = (
+                replace(latest, run_id=job.run_id, model_version=attempt.model_version) == attempt
+            )
             frozen = attempt.reason == COLD and latest.content_hash and latest.size == source.size
             if same or frozen:
                 continue
@@ -135,18 +167,18 @@ def _tasks(job: Job, bridge_id: str, state: BridgeState, readable: list[Source])
     # A new model takes over a bridge at its next upload. One file that it has read is enough to
     # show that this has begun, so a run that was killed goes on without keeping a note of it.
     switching = any(changed) or any(
-        history.latest.model_version == job.model_version for history in histories if history
+        job.is_current(history.latest) for history in histories if history
     )
-    known: dict[int, set[str]] = {}
+    known: dict[tuple[int, float | None], set[str]] = {}
     for history in state.files.values():
         good = history.good
-        if good and good.content_hash and good.model_version == job.model_version:
-            known.setdefault(good.size, set()).add(good.content_hash)
+        if good and good.content_hash and job.is_current(good):
+            known.setdefault((good.size, good.given_mm_per_px), set()).add(good.content_hash)
     by_size = {size: frozenset(hashes) for size, hashes in known.items()}
     return [
-        Task(bridge_id, source, by_size.get(source.size, frozenset()))
+        Task(bridge_id, source, by_size.get((source.size, source.given_mm_per_px), frozenset()))
         for source, history, is_changed in zip(readable, histories, changed, strict=True)
-        if is_changed or (history and _outdated(job, history.latest, switching))
+        if is_changed or (history and _outdated(job, source, history.latest, switching))
     ]
 
 
@@ -156,11 +188,12 @@ def _changed(source: Source, history: History | None) -> bool:
     return (history.latest.size, history.latest.stamp) != (source.size, source.stamp)
 
 
-def _outdated(job: Job, latest: Attempt, switching: bool) -> bool:
+def _outdated(job: Job, source: Source, latest: Attempt, switching: bool) -> bool:
     if job.rescore_since and latest.run_id < job.rescore_since:
         return True
-    return (
-        switching and latest.status is Status.SCORED and latest.model_version != job.model_version
+    rescaled = latest.given_mm_per_px != source.given_mm_per_px
+    return latest.status is Status.SCORED and (
+        rescaled or (switching and not job.is_current(latest))
     )
 
 

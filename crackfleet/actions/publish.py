@@ -32,10 +32,9 @@ def publish_bridge(job: Job, tables: Tables, plan: BridgePlan) -> Published:
     new = {note.attempt.key: note.result for note in notes if note.result}
     results |= new
     state.replay([*notes, *map(Note, plan.verdicts)])
-    for folder, facts in plan.sidecars.items():
-        state.sidecars[folder] = facts.after(state.sidecars.get(folder))
-    if plan.inventory:
-        state.inventory = plan.inventory.after(state.inventory)
+    state.adopt(plan.sidecars, plan.inventory)
+    for path in plan.joined:
+        del state.files[path]
     state.follow_moves(plan.present)
     counts = Counter({"pruned": state.prune(plan.present) if job.prune else 0})
     if any(history.good and history.good.key not in results for history in state.files.values()):

@@ -4,13 +4,14 @@ import math
 from typing import NamedTuple
 
 from crackfleet.archive.scale import Scale
-from crackfleet.records import Crack
+from crackfleet.records import Crack, Sizes
 from crackfleet.states import State, WidthLimits, crack_state
 
 FINEST_PX = 1.0  # thinner cracks are often found, but cannot be counted on
 
 
 class Rating(NamedTuple):
+    mm_per_px: float | None
     length_mm: float | None
     width_mm: float | None
     max_width_mm: float | None
@@ -21,14 +22,21 @@ class Rating(NamedTuple):
 
 
 def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Rating:
-    if scale is None:
+    """The depth around a crack comes before `scale`."""
+    if sizes := crack.sizes:
+        scale = Scale(sizes.mm_per_px, "depth")
+    elif scale:
+        in_px = crack.length_px, crack.width_px, crack.max_width_px, 1
+        sizes = Sizes(*(size * scale.mm_per_px for size in in_px))
+    else:
         state = crack_state(None, limits)
-        return Rating(None, None, None, None, state, state, state)
-    widest_mm = crack.max_width_px * scale.mm_per_px
+        return Rating(None, None, None, None, None, state, state, state)
+    widest_mm = sizes.max_width_mm
     error_mm = math.hypot(crack.width_error_px * scale.mm_per_px, scale.error * widest_mm)
     return Rating(
-        length_mm=crack.length_px * scale.mm_per_px,
-        width_mm=crack.width_px * scale.mm_per_px,
+        mm_per_px=scale.mm_per_px,
+        length_mm=sizes.length_mm,
+        width_mm=sizes.width_mm,
         max_width_mm=widest_mm,
         width_error_mm=error_mm,
         state=crack_state(widest_mm, limits),

@@ -5,14 +5,16 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from crackfleet.actions.batches import Engine
+from crackfleet.actions.batches import Engine, Models
 from crackfleet.actions.plan import BridgePlan, Job, make_plan
 from crackfleet.actions.publish import Publisher
 from crackfleet.actions.run_log import RunLog, logged_run, next_run_id
 from crackfleet.actions.settings import Settings
-from crackfleet.archive.listing import Listing, is_sidecar, list_archive
-from crackfleet.bundles import Bundle, load_bundle
+from crackfleet.archive.listing import Listing, is_camera, is_sidecar, list_archive
+from crackfleet.bundles import Bundle, load_bundle, load_card
 from crackfleet.errors import StorageError, UsageError
+from crackfleet.fusion.version import fusion_version
+from crackfleet.records import Kind
 from crackfleet.storage import Where, locate
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.schema import RunRow
@@ -70,9 +72,9 @@ def _prepare(request: Request) -> tuple[Job, Bundle]:
         raise UsageError("--bridge takes the name of a folder at the top of the archive")
     bundle = load_bundle("segmenter", request.settings.detection.model)
     version = model_version(bundle, request.settings.detection)
-    return Job(
-        archive, out, request.settings, next_run_id([]), version, prune=request.prune
-    ), bundle
+    fusion = fusion_version(load_card("fusion", request.settings.fusion.model))
+    job = Job(archive, out, request.settings, next_run_id([]), version, fusion, prune=request.prune)
+    return job, bundle
 
 
 def _plan(request: Request, job: Job, progress: Ledger) -> tuple[Job, list[BridgePlan]]:
@@ -93,7 +95,7 @@ def _plan(request: Request, job: Job, progress: Ledger) -> tuple[Job, list[Bridg
 
 def _has_images(listing: Listing) -> bool:
     return any(
-        not (is_sidecar(entry) or entry.problem)
+        not (is_sidecar(entry) or is_camera(entry) or entry.problem)
         for entries in listing.bridges.values()
         for entry in entries
     )
@@ -123,7 +125,9 @@ def _work(
         return
     notify = on_progress or (lambda done, total: None)
     notify(0, len(tasks))
-    with closing(engine(job, bundle, tasks)) as reports:
+    clips = any(task.source.kind is Kind.CLIP for task in tasks)
+    models = Models(bundle, load_bundle("fusion", job.settings.fusion.model) if clips else None)
+    with closing(engine(job, models, tasks)) as reports:
         for report in reports:
             left.subtract(report.files)
             for bridge_id in report.files:

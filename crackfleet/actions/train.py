@@ -1,6 +1,7 @@
 """Training as a function of a worker's place, for any engine to run."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,8 @@ from crackfleet.training.labels import Labelled, read_index
 from crackfleet.training.settings import SegmenterTraining
 
 if TYPE_CHECKING:
-    from crackfleet.training.loop import OnEpoch, Worker
+    from crackfleet.training.loop import OnEpoch
+    from crackfleet.training.worker import Worker
 
 # Takes a checkpoint folder to resume from. The first worker returns the bundle.
 Trainer = Callable[["Worker", "OnEpoch", Path | None], Bundle | None]
@@ -45,8 +47,9 @@ def _train_segmenter(
     from crackfleet.training.segmenter import SegmenterTask
     from crackfleet.vision.export import export
 
+    worker = replace(worker, mixed_on_cpu=True)
     task = SegmenterTask(indexes, clutter, settings, worker)
-    history = fit(task, worker, settings.epochs, on_epoch, resume)
+    history = fit(task, worker, on_epoch, resume).history
     if worker.rank:
         return None
     rng = np.random.default_rng(settings.seed)

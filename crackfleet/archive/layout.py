@@ -7,6 +7,8 @@ from crackfleet.archive.dates import folder_date
 from crackfleet.errors import BadFileError
 
 NO_BRIDGE = ""  # files at the top of the archive
+PHOTOS = {"jpg", "jpeg", "jpe", "jfif", "mpo", "png", "tif", "tiff", "bmp", "webp"}
+VIDEOS = {"mp4", "mov", "m4v"}
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "#recycle", "$recycle.bin"}
 _LITTER |= {"system volume information", "lost+found"}
 
@@ -16,14 +18,19 @@ def is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _LITTER
 
 
+def suffix_of(path: str) -> str:
+    return path.rpartition(".")[2].lower()
+
+
 def bridge_of(path: str) -> str:
     bridge_id, separator, _ = path.partition("/")
     return bridge_id if separator else NO_BRIDGE
 
 
-def date_of(path: str) -> datetime.date:
+def date_of(path: str, is_folder: bool = False) -> datetime.date:
+    """An inspection's own folder may be a clip."""
     names = path.split("/", 2)
-    if len(names) < 3:
+    if len(names) < (2 if is_folder else 3):
         raise BadFileError("it lies outside any inspection; move it into BRIDGE/DATE/")
     return folder_date(names[1])
 

@@ -1,20 +1,29 @@
 """The archive's listing, sorted into bridges and what each holds. No file is opened."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from crackfleet.archive.layout import NO_BRIDGE, bridge_of, date_of, is_litter
+from crackfleet.archive.clip_files import CAMERA, clip_folders, clip_stamp
+from crackfleet.archive.layout import (
+    NO_BRIDGE,
+    PHOTOS,
+    VIDEOS,
+    bridge_of,
+    date_of,
+    is_litter,
+    suffix_of,
+)
 from crackfleet.errors import BadFileError, MissingError
 from crackfleet.records import Kind, Status
 from crackfleet.storage import Entry, Location
 
 MAX_PHOTO_BYTES = 2 * 1024**3
-PHOTOS = {"jpg", "jpeg", "jpe", "jfif", "mpo", "png", "tif", "tiff", "bmp", "webp"}
+MAX_CLIP_BYTES = 256 * 1024**3
 OTHER_PHOTOS = {"heic", "heif", "avif", "dng", "cr2", "cr3", "nef", "arw", "raf", "orf", "rw2"}
-VIDEOS = {"mp4", "mov", "m4v", "avi", "mkv"}
+OTHER_VIDEOS = {"avi", "mkv", "wmv", "mts", "webm"}
+_LISTED = PHOTOS | OTHER_PHOTOS | VIDEOS | OTHER_VIDEOS
 SIDECARS = {"inspection.yaml", "inspection.yml"}
 INVENTORY = "bridges.csv"
 COLD = "it is in cold storage; restore it to have it scored"
@@ -33,6 +42,8 @@ class Source(NamedTuple):
     size: int
     stamp: str
     verdict: Verdict | None
+    files: tuple[Entry, ...] = ()  # of a clip
+    given_mm_per_px: float | None = None  # of a clip without depth, once the sidecars are read
 
 
 @dataclass
@@ -50,7 +61,7 @@ def list_archive(archive: Location, only: Sequence[str] = ()) -> Listing:
             listing.inventory = entry
         elif name in SIDECARS:
             listing.top_sidecars.append(entry)
-        elif entry.problem or _suffix(name) in PHOTOS | OTHER_PHOTOS | VIDEOS or is_sidecar(entry):
+        elif entry.problem or suffix_of(name) in _LISTED or is_sidecar(entry) or is_camera(entry):
             listing.bridges.setdefault(bridge_of(entry.path), []).append(entry)
     if only:
         listing.bridges.pop(NO_BRIDGE, None)
@@ -61,20 +72,24 @@ def is_sidecar(entry: Entry) -> bool:
     return entry.path.rpartition("/")[2].lower() in SIDECARS
 
 
-def sources(entries: Iterable[Entry]) -> list[Source]:
+def is_camera(entry: Entry) -> bool:
+    return entry.path.rpartition("/")[2].lower() == CAMERA
+
+
+def sources(entries: Sequence[Entry], known_clips: Collection[str] = ()) -> list[Source]:
     """The photos and clips among one bridge's entries, by path."""
-    files = [entry for entry in entries if not is_sidecar(entry)]
-    parents = {PurePosixPath(entry.path).parent for entry in files}
-    clips = {str(parent.parent) for parent in parents if parent.name.lower() == "depth"}
-    found: dict[str, Source] = {}
-    for entry in files:
-        parent = PurePosixPath(entry.path).parent
-        if parent.name.lower() in ("rgb", "depth") and str(parent.parent) in clips:
-            entry, kind = Entry(str(parent.parent), 0, ""), Kind.CLIP
-        else:
-            kind = Kind.CLIP if _suffix(entry.path) in VIDEOS else Kind.PHOTO
-        found[entry.path] = Source(entry.path, kind, entry.size, entry.stamp, _verdict(entry, kind))
-    return sorted(found.values())
+    found = []
+    for folder, files in clip_folders(entries, known_clips).items():
+        problems = [f"{entry.path}: {entry.problem}" for entry in files if entry.problem]
+        size, cold = sum(entry.size for entry in files), any(entry.cold for entry in files)
+        whole = Entry(folder, size, clip_stamp(files), cold, next(iter(problems), None))
+        found.append(_source(whole, tuple(files)))
+    taken = {entry.path for source in found for entry in source.files}
+    for entry in entries:
+        if not (entry.path in taken or is_sidecar(entry) or is_camera(entry)):
+            is_video = suffix_of(entry.path) in VIDEOS | OTHER_VIDEOS
+            found.append(_source(entry, (entry,) if is_video else ()))
+    return sorted(found)
 
 
 def _entries(archive: Location, only: Sequence[str]) -> Iterator[Entry]:
@@ -85,21 +100,23 @@ def _entries(archive: Location, only: Sequence[str]) -> Iterator[Entry]:
                 yield entry._replace(path=f"{bridge_id}/{entry.path}")
 
 
-def _suffix(path: str) -> str:
-    return path.rpartition(".")[2].lower()
+def _source(entry: Entry, files: tuple[Entry, ...]) -> Source:
+    kind = Kind.CLIP if files else Kind.PHOTO
+    return Source(entry.path, kind, entry.size, entry.stamp, _verdict(entry, files), files)
 
 
-def _verdict(entry: Entry, kind: Kind) -> Verdict | None:
+def _verdict(entry: Entry, files: tuple[Entry, ...]) -> Verdict | None:
     if entry.problem:
         return Verdict(Status.FAILED, entry.problem)
     try:
-        date_of(entry.path)
+        date_of(entry.path, is_folder=bool(files) and entry not in files)
     except BadFileError as error:
         return Verdict(Status.REJECTED, str(error))
-    if kind is Kind.CLIP:
-        return Verdict(Status.SKIPPED, "clips and videos are not scored by this release")
-    if _suffix(entry.path) in OTHER_PHOTOS:
+    if entry in files and suffix_of(entry.path) in OTHER_VIDEOS:
+        return Verdict(Status.SKIPPED, "only MP4 and MOV videos are read; convert it")
+    if not files and suffix_of(entry.path) in OTHER_PHOTOS:
         return Verdict(Status.SKIPPED, "RAW, HEIC and AVIF files are not read; add a JPEG of it")
-    if entry.size > MAX_PHOTO_BYTES:
-        return Verdict(Status.REJECTED, f"it is past the limit of {MAX_PHOTO_BYTES >> 30} GiB")
+    limit_bytes = MAX_CLIP_BYTES if files else MAX_PHOTO_BYTES
+    if entry.size > limit_bytes:
+        return Verdict(Status.REJECTED, f"it is past the limit of {limit_bytes >> 30} GiB")
     return Verdict(Status.SKIPPED, COLD) if entry.cold else None

@@ -10,7 +10,13 @@ MM_PER_PX_RANGE = (0.001, 100.0)
 DISTANCE_RANGE_M = (0.02, 500.0)  # cameras write larger numbers to mean infinity
 # Allowances for the error of each source, as a share. A distance holds only at the centre of a
 # surface seen square-on, and autofocus reports it in coarse steps.
-SCALE_ERRORS = {"mm_per_px": 0.03, "distance_m": 0.12, "laser": 0.12, "subject_distance": 0.3}
+SCALE_ERRORS = {
+    "depth": 0.04,
+    "mm_per_px": 0.03,
+    "distance_m": 0.12,
+    "laser": 0.12,
+    "subject_distance": 0.3,
+}
 # The 35 mm equivalent keeps the diagonal, 43.27 mm, so the frame's width depends on its shape.
 # A 16:9 photo is cut from a 4:3 or a 3:2 sensor; the figure between is within 2% of both.
 _FRAME_WIDTHS_MM = {4 / 3: 34.6, 3 / 2: 36.0, 16 / 9: 35.3}

@@ -1,14 +1,18 @@
 """`train` and `evaluate`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from crackfleet.cli import output
-from crackfleet.cli.output import Config, Json, say
+from crackfleet.cli.output import Address, Config, Json, Preset, say
 
 train = typer.Typer(no_args_is_help=True, help="Train a model with Ray Train.")
 evaluate = typer.Typer(no_args_is_help=True, help="Measure a model on labelled data.")
+Model = Annotated[
+    str | None, typer.Option(metavar="BUNDLE", help="In place of the configured one.")
+]
+Split = Literal["train", "val", "test", "all"]
 
 
 @train.command("segmenter")
@@ -19,29 +23,50 @@ def train_segmenter(
         list[str] | None,
         typer.Option(metavar="INDEX.csv", help="Unlabelled photos with next to no cracks."),
     ] = None,
-    address: Annotated[
-        str | None, typer.Option(help="A Ray cluster. Without one, Ray runs embedded.")
-    ] = None,
+    address: Address = None,
     config: Config = None,
 ) -> None:
     """Train the crack segmenter on labelled photos, generated cracks and look-alikes."""
     from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.train import train_segmenter as run
 
-    settings = load_settings(config).override("cluster", address=address)
+    settings = load_settings(config, cluster={"address": address})
     run(indexes, out, settings, clutter or (), _show_epoch)
     say(f"Wrote the bundle to {out}. To use it, set detection.model to that in the settings.")
+
+
+@train.command("fusion")
+def train_fusion(
+    shards: Annotated[str, typer.Argument(metavar="SHARDS", help="The --out of `prepare`.")],
+    out: Annotated[str, typer.Option(metavar="BUNDLE", help="Where the bundle goes.")],
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="BUNDLE", help="Fine-tune this bundle, or `shipped`."),
+    ] = None,
+    preset: Preset = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="By default one a GPU, or one in all.")
+    ] = None,
+    address: Address = None,
+    config: Config = None,
+) -> None:
+    """Train the fusion model on shards of windows and graphs."""
+    from crackfleet.actions.settings import load_settings
+    from crackfleet.pipelines.train import train_fusion as run
+
+    cluster = {"address": address, "train_workers": workers}
+    settings = load_settings(config, cluster=cluster, fusion={"preset": preset})
+    metrics = run(shards, out, settings, start, _show_epoch).card.metrics
+    say(f"Kept epoch {metrics['best_epoch']}. On its validation windows:")
+    _show_states(metrics["validation"])
+    say(f"Wrote the bundle to {out}. To use it, set fusion.model to that in the settings.")
 
 
 @evaluate.command("segmenter")
 def evaluate_segmenter(
     index: Annotated[str, typer.Argument(metavar="INDEX.csv", help="Labelled photos.")],
-    model: Annotated[
-        str | None, typer.Option(metavar="BUNDLE", help="In place of the configured model.")
-    ] = None,
-    split: Annotated[
-        Literal["train", "val", "test", "all"] | None, typer.Option(help="By default val and test.")
-    ] = None,
+    model: Model = None,
+    split: Annotated[Split | None, typer.Option(help="By default val and test.")] = None,
     config: Config = None,
     json: Json = False,
 ) -> None:
@@ -49,7 +74,7 @@ def evaluate_segmenter(
     from crackfleet.actions.evaluate import evaluate_segmenter as run
     from crackfleet.actions.settings import load_settings
 
-    metrics = run(index, load_settings(config).override("detection", model=model), split)
+    metrics = run(index, load_settings(config, detection={"model": model}), split)
     if json:
         output.say_json(metrics)
     else:
@@ -57,5 +82,44 @@ def evaluate_segmenter(
         output.say_table(["metric", "value"], rows)
 
 
-def _show_epoch(metrics: dict[str, float]) -> None:
-    output.complain("  ".join(f"{name} {value:.4g}" for name, value in metrics.items()))
+@evaluate.command("fusion")
+def evaluate_fusion(
+    labels: Annotated[
+        str, typer.Argument(metavar="LABELS.csv", help="Labelled clips, or the --out of `prepare`.")
+    ],
+    model: Model = None,
+    split: Annotated[Split, typer.Option(help="Which clips to measure on.")] = "test",
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Precision, recall and F1 of each state, beside the plain width measurement's."""
+    from crackfleet.actions.evaluate_fusion import evaluate_fusion as run
+    from crackfleet.actions.settings import load_settings
+
+    metrics = run(labels, load_settings(config, fusion={"model": model}), split)
+    for clip, fault in metrics["left_out"].items():
+        output.complain(f"Left out {clip}: {fault}")
+    if seen := metrics["clips_from_training_groups"]:
+        output.complain(f"The model was trained on the groups of {seen} of these clips.")
+    if json:
+        output.say_json(metrics)
+    else:
+        _show_states(metrics)
+        say(f"The width measurement alone has a macro F1 of {metrics['width']['macro_f1']:.3f}.")
+    if metrics["left_out"]:
+        raise typer.Exit(output.EXIT_FAULTS)
+
+
+def _show_states(scores: dict[str, Any]) -> None:
+    states, figures = scores["states"], ("precision", "recall", "f1")
+    rows = [
+        [state, *(output.number(own[name], 3) for name in figures), own["count"], *called]
+        for (state, own), called in zip(states.items(), scores["confusion"], strict=True)
+    ]
+    output.say_table(["state", *figures, "count", *(f"as {state}" for state in states)], rows)
+    say(f"Macro F1 {scores['macro_f1']:.3f}, accuracy {scores['accuracy']:.3f}.")
+
+
+def _show_epoch(metrics: dict[str, Any]) -> None:
+    figures = {name: value for name, value in metrics.items() if not isinstance(value, list)}
+    output.complain("  ".join(f"{name} {value:.4g}" for name, value in figures.items()))

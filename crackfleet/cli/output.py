@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,6 +15,10 @@ EXIT_FAILED, EXIT_USAGE, EXIT_FAULTS = 1, 2, 3
 LOG_EVERY_S = 10
 
 Config = Annotated[str | None, typer.Option(metavar="FILE", help="A YAML file of settings.")]
+Address = Annotated[str | None, typer.Option(help="A Ray cluster. Without one, Ray runs embedded.")]
+Preset = Annotated[
+    Literal["compact", "paper"] | None, typer.Option(help="The fusion model's size.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -54,7 +58,7 @@ def count(amount: int, noun: str) -> str:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[int, int], None]]:
+def progress(noun: str = "file") -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal, and a line now and then in a log."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress
@@ -73,7 +77,7 @@ def progress() -> Iterator[Callable[[int, int], None]]:
 
     def update(done: int, total: int) -> None:
         nonlocal first, logged_at
-        now, text = time.monotonic(), f"{done:,} of {count(total, 'file')}"
+        now, text = time.monotonic(), f"{done:,} of {count(total, noun)}"
         if first and done > first[1]:
             left_s = (total - done) * (now - first[0]) / (done - first[1])
             text += f", {datetime.timedelta(seconds=round(left_s))} left"

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crackfleet.cli import output
-from crackfleet.cli.output import Config, Json, count, say
+from crackfleet.cli.output import Address, Config, Json, count, say
 
 if TYPE_CHECKING:
     from crackfleet.actions.plan import BridgePlan
@@ -28,9 +28,7 @@ def score(
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove the rows of files that are gone.")
     ] = False,
-    address: Annotated[
-        str | None, typer.Option(help="A Ray cluster. Without one, Ray runs embedded.")
-    ] = None,
+    address: Address = None,
     config: Config = None,
     json: Json = False,
 ) -> None:
@@ -39,7 +37,7 @@ def score(
     from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.observers import ray_engine
 
-    settings = load_settings(config).override("cluster", address=address)
+    settings = load_settings(config, cluster={"address": address})
     request = Request(archive, out, settings, bridge or (), rescore, prune)
     if dry_run:
         _show_plans(preview(request), prune, json)

@@ -18,6 +18,7 @@ from crackfleet.actions.settings import Cluster
 from crackfleet.errors import CrackfleetError
 
 WORKER_MEMORY_BYTES = 1.5e9
+MODEL_COPIES = 3  # as sent, as loaded, and as much again while it runs
 OBJECT_STORE_BYTES = 256 * 1024**2  # only paths and counts pass through it
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -92,11 +93,14 @@ def silence(library: str) -> None:
             handler.setLevel(logging.CRITICAL + 1)
 
 
-def scoring_pool(settings: Cluster, resources: Mapping[str, float], files: int) -> Pool:
+def scoring_pool(
+    settings: Cluster, resources: Mapping[str, float], files: int, model_bytes: int = 0
+) -> Pool:
     """One worker a core. With GPUs, an equal pool on each, whose workers share it."""
     cores = max(1, int(resources.get("CPU", 0)))
     gpus = int(resources.get("GPU", 0)) if settings.use_gpus else 0
-    fitting = min(cores, max(1, int(resources.get("memory", 0) / WORKER_MEMORY_BYTES)))
+    each_bytes = WORKER_MEMORY_BYTES + MODEL_COPIES * model_bytes
+    fitting = min(cores, max(1, int(resources.get("memory", 0) / each_bytes)))
     workers = settings.workers or fitting
     if not gpus:
         return Pool(min(workers, files), 0)

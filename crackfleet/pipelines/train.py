@@ -17,8 +17,10 @@ from crackfleet.errors import BadFileError, CrackfleetError, MissingError, Usage
 from crackfleet.pipelines.cluster import connected, silence, storage_variables
 from crackfleet.storage import Location, Where, locate
 
-OnEpoch = Callable[[dict[str, float]], None]
+OnEpoch = Callable[[dict[str, Any]], None]
 MAX_FAILURES = 3
+# glibc hands large blocks back after each step and faults them in again, which halves the speed.
+_KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
 
 
 def train_segmenter(
@@ -31,11 +33,30 @@ def train_segmenter(
     """Train on the `train` rows of each index, and write the bundle to `out`."""
     settings = settings or Settings()
     trainer = segmenter_trainer(indexes, clutter, settings.train_segmenter)
-    _train(trainer, locate(out), settings, on_epoch)
+    run_trainer(trainer, out, settings, on_epoch)
     return load_bundle("segmenter", out)
 
 
-def _train(trainer: Trainer, out: Location, settings: Settings, on_epoch: OnEpoch | None) -> None:
+def train_fusion(
+    shards: Where,
+    out: Where,
+    settings: Settings | None = None,
+    start: Where | None = None,
+    on_epoch: OnEpoch | None = None,
+) -> Bundle:
+    """Train on what `prepare` wrote. `start` is a bundle to fine-tune, or "shipped"."""
+    from crackfleet.actions.train_fusion import fusion_trainer
+
+    settings = settings or Settings()
+    run_trainer(fusion_trainer(shards, settings.fusion, start), out, settings, on_epoch)
+    return load_bundle("fusion", out)
+
+
+def run_trainer(
+    trainer: Trainer, where: Where, settings: Settings, on_epoch: OnEpoch | None = None
+) -> None:
+    """Checkpoints lie beside the bundle at `where` until it is complete."""
+    out = locate(where)
     checkpoints = out / "checkpoints"
     (checkpoints / "started").write(b"")  # fail now, not after hours, if `out` cannot be written
     with connected(settings.cluster):
@@ -60,6 +81,7 @@ def _train(trainer: Trainer, out: Location, settings: Settings, on_epoch: OnEpoc
                 name=uuid.uuid4().hex,  # Ray would silently resume a name it has seen
                 storage_filesystem=filesystem,
                 storage_path=path,
+                worker_runtime_env={"env_vars": _KEEP_MEMORY},  # type: ignore[call-arg]
                 failure_config=ray.train.FailureConfig(max_failures=MAX_FAILURES),
                 checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
             ),
@@ -99,7 +121,7 @@ def _work(
     import ray.train
     import ray.train.torch
 
-    from crackfleet.training.loop import Worker
+    from crackfleet.training.worker import Worker
 
     os.environ.update(variables)
     context = ray.train.get_context()
@@ -107,7 +129,7 @@ def _work(
         context.get_world_rank(), context.get_world_size(), ray.train.torch.get_device()
     )
 
-    def on_epoch(metrics: dict[str, float], save: Callable[[Path], None]) -> None:
+    def on_epoch(metrics: dict[str, Any], save: Callable[[Path], None]) -> None:
         if worker.rank:
             ray.train.report(metrics)
             return

@@ -17,6 +17,9 @@ class LocalLocation(Location):
         with self._explained():
             return Path(self.url).read_bytes()
 
+    def on_disk(self, spare: Path) -> Path:
+        return Path(self.url)
+
     def write(self, data: bytes, staging: Location | None = None) -> None:
         target = Path(self.url)
         draft = Path(staging.url if staging else target.parent) / f".{uuid.uuid4().hex}.draft"

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from crackfleet.errors import MissingError
@@ -72,6 +73,10 @@ class Location(ABC):
     @abstractmethod
     def read(self) -> bytes:
         """The whole file."""
+
+    @abstractmethod
+    def on_disk(self, spare: Path) -> Path:
+        """A path on this machine that holds the file: its own, or else `spare`, as a copy."""
 
     @abstractmethod
     def write(self, data: bytes, staging: "Location | None" = None) -> None:

@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -35,8 +36,14 @@ class S3Location(Location):
         with self._explained():  # with more concurrency s3fs sends a HEAD before each GET
             return bytes(_filesystem().cat_file(self.url, max_concurrency=1))
 
+    def on_disk(self, spare: Path) -> Path:
+        with self._explained():
+            _filesystem().get_file(self.url, str(spare), max_concurrency=1)
+        return spare
+
     def write(self, data: bytes, staging: Location | None = None) -> None:
-        self._call("put_object", Key=self._key, Body=data)
+        with self._explained():  # in parts when large: one request carries at most 5 GB
+            _filesystem().pipe_file(self.url, data)
 
     def swap(self, data: bytes, version: str | None) -> str:
         """Write only if the object still has `version`, or is absent. Returns its new version."""

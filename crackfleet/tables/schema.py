@@ -13,10 +13,11 @@ from crackfleet.states import Material, State
 BridgeId = Column[str | None, "The bridge's folder name. Always text."]
 InspectionId = Column[str | None, "The inspection's first day as text. Unique within a bridge."]
 Date = Column[datetime.date | None, "The date of the folder that holds the file."]
-Path = Column[str, "The file's path, relative to the archive."]
+Path = Column[str, "Of the file, or of a clip's folder, relative to the archive."]
 Element = Column[str | None, "`element` from the nearest inspection.yaml."]
 Severity = Column[int | None, "0 to 3 for `none` to `macro`, else null. Sort by this."]
 ModelVersion = Column[str | None, "Names the weights and detection settings used."]
+Probability = Column[float | None, "The fusion model's probability of this state."]
 MaterialUsed = Column[Material | None, "Chooses the width limits. Null when it was misspelt."]
 
 
@@ -34,12 +35,23 @@ class ObservationRow:
     reason: Column[str | None, "Why it is not scored. On a scored row, a fault to look into."]
     state: Column[State | None, "That of its worst crack, or `none`. Null unless scored."] = None
     severity: Severity = None
-    state_source: Column[str | None, "What set the state: `width`."] = None
+    state_source: Column[str | None, "What set the state: `width` or `fusion`."] = None
+    fusion_state: Column[
+        State | None, "The fusion model's state for a clip. Null without a scale."
+    ] = None
+    fusion_severity: Column[int | None, "The severity of `fusion_state`."] = None
+    fusion_p_none: Probability = None
+    fusion_p_micro: Probability = None
+    fusion_p_medium: Probability = None
+    fusion_p_macro: Probability = None
+    needs_review: Column[bool | None, "The fusion model and the measured width disagree."] = None
     cracks: Column[int | None, "How many cracks it shows."] = None
     max_width_mm: Column[float | None, "The greatest `max_width_mm` of its cracks."] = None
-    mm_per_px: Column[float | None, "Its scale. Null when not known."] = None
+    mm_per_px: Column[float | None, "Its scale, or null. With depth, that at the median depth."] = (
+        None
+    )
     scale_source: Column[
-        str | None, "`mm_per_px`, `distance_m`, `laser` or `subject_distance`."
+        str | None, "`depth`, `mm_per_px`, `distance_m`, `laser` or `subject_distance`."
     ] = None
     finest_mm: Column[float | None, "The finest crack it could have shown, if sharp."] = None
     material: MaterialUsed
@@ -51,6 +63,7 @@ class ObservationRow:
     camera: Column[str | None, "Make and model."] = None
     image_width_px: Column[int | None, "Of the upright photo."] = None
     image_height_px: Column[int | None, "Of the upright photo."] = None
+    frames: Column[int | None, "Of a clip."] = None
     content_hash: Column[str | None, "SHA-256 of the content that the row describes."]
     model_version: ModelVersion = None
 
@@ -66,10 +79,15 @@ class CrackRow:
     crack_id: Column[str, "Unique in the table. It survives a move, but not a new model."]
     element: Element
     material: MaterialUsed
+    frame: Column[int | None, "The frame of a clip that shows it best, counted from 0."]
     centreline: Column[
-        bytes, "WKB MultiLineString in pixels of the upright photo: x to the right, y down."
+        bytes,
+        "WKB MultiLineString in pixels of the upright photo or frame: x to the right, y down.",
     ]
-    length_px: Column[float, "Along all its branches."]
+    length_px: Column[float, "Along all its branches, and in a clip through all its frames."]
+    mm_per_px: Column[
+        float | None, "The scale across the crack. With depth, each crack has its own."
+    ]
     length_mm: Column[float | None, "Null without a scale, like every `_mm` column."]
     width_px: Column[float, "The median along the crack."]
     width_mm: Column[float | None, "The median along the crack."]
@@ -105,6 +123,7 @@ class InspectionRow:
     macro: Column[int, "Those in this state."]
     unscaled: Column[int, "Those in this state."]
     unrated: Column[int, "Those in this state."]
+    needs_review: Column[int, "Those marked so."]
     cracks: Column[int, "Its rows in `cracks`."]
     max_width_mm: Column[float | None, "The greatest `max_width_mm` of its cracks."]
     state: Column[State | None, "The worst of its observations. Null when none is scored."]
@@ -143,7 +162,7 @@ class RunRow:
     pruned: Column[int, "Observations that `--prune` removed."] = 0
     cracks: Column[int, "Cracks in what it scored."] = 0
     faults: Column[tuple[str, ...], "Faults that it met in sidecars and the inventory."] = ()
-    megapixels: Column[float, "Read by the network."] = 0.0
+    megapixels: Column[float, "Of the photos and frames that it scored."] = 0.0
     startup_s: Column[float | None, "Until the first worker began its first file."] = None
     scoring_s: Column[float | None, "From then until the tables were complete."] = None
     megapixels_per_s: Column[float | None, "`megapixels` over `scoring_s`."] = None

@@ -25,7 +25,7 @@ from crackfleet.tables.parquet import (
     to_table,
 )
 
-ResultKey = tuple[str | None, str]  # content hash and model version
+ResultKey = tuple[str | None, str, float | None]  # content hash, model version and given scale
 Value = TypeVar("Value")
 
 
@@ -42,10 +42,11 @@ class Attempt:
     status: Status
     reason: str | None = None
     content_hash: str | None = None  # set once the content was read and judged
+    given_mm_per_px: float | None = None  # for a clip without depth
 
     @property
     def key(self) -> ResultKey:
-        return self.content_hash, self.model_version
+        return self.content_hash, self.model_version, self.given_mm_per_px
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ class BridgeStore:
 
     def read_results(self) -> dict[ResultKey, Result]:
         results = read_records(Result, self.folder / "results.parquet")
-        return {(result.content_hash, result.model_version): result for result in results}
+        return {(r.content_hash, r.model_version, r.given_mm_per_px): r for r in results}
 
     def write_results(self, results: dict[ResultKey, Result]) -> None:
         table = to_table(Result, list(results.values()))

@@ -1,5 +1,6 @@
 """An index.csv of labelled photos: `image,mask,cracked,group,split`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,32 +48,43 @@ def read_index(where: Where) -> list[Labelled]:
     index = locate(where)
     try:
         rows = [_row(index.parent, *row) for row in read_rows(index.read(), ["image"])]
+        require_whole_groups((row.group, row.split) for row in rows)
     except BadFileError as error:
         raise BadFileError(f"{index}: {error}") from None
-    splits: dict[str, str] = {}
-    for row in rows:
-        if splits.setdefault(row.group, row.split) != row.split:
-            raise BadFileError(f"{index}: group {row.group} lies in two splits; keep it in one")
     return rows
+
+
+def require_whole_groups(pairs: Iterable[tuple[str, str]]) -> None:
+    splits: dict[str, str] = {}
+    for group, split in pairs:
+        if splits.setdefault(group, split) != split:
+            raise BadFileError(f"group {group} lies in two splits; keep it in one")
+
+
+def parse_split(text: str) -> str:
+    if text.lower() not in _SPLITS:
+        raise BadFileError(f"split is {text!r}; write train, val or test")
+    return _SPLITS[text.lower()]
+
+
+def resolve(folder: Location, path: str) -> Location:
+    path = path.replace("\\", "/").removeprefix("./")
+    return locate(path) if path.startswith("/") or "://" in path else folder / path
 
 
 def _row(folder: Location, line: int, cells: dict[str, str]) -> Labelled:
     cracked = cells.get("cracked", "").lower().removesuffix(".0")
-    split = cells.get("split", "").lower()
-    if not cells["image"]:
-        raise BadFileError(f"line {line} names no image")
-    if cracked not in _CRACKED:
-        raise BadFileError(f"line {line}: cracked is {cracked!r}; write 1, 0 or nothing")
-    if split not in _SPLITS:
-        raise BadFileError(f"line {line}: split is {split!r}; write train, val or test")
-    image = _resolve(folder, cells["image"])
-    mask = _resolve(folder, cells["mask"]) if cells.get("mask") else None
-    return Labelled(image, mask, _CRACKED[cracked], cells.get("group") or image.url, _SPLITS[split])
-
-
-def _resolve(folder: Location, path: str) -> Location:
-    path = path.replace("\\", "/").removeprefix("./")
-    return locate(path) if path.startswith("/") or "://" in path else folder / path
+    try:
+        if not cells["image"]:
+            raise BadFileError("it names no image")
+        if cracked not in _CRACKED:
+            raise BadFileError(f"cracked is {cracked!r}; write 1, 0 or nothing")
+        split = parse_split(cells.get("split", ""))
+    except BadFileError as error:
+        raise BadFileError(f"line {line}: {error}") from None
+    image = resolve(folder, cells["image"])
+    mask = resolve(folder, cells["mask"]) if cells.get("mask") else None
+    return Labelled(image, mask, _CRACKED[cracked], cells.get("group") or image.url, split)
 
 
 def _pixels(file: Location) -> np.ndarray:

@@ -1,102 +1,93 @@
 """The training loop that every model shares, for one process or many."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
-from torch import distributed, nn
+from torch import nn
+from torch.distributed.checkpoint import state_dict as states
+
+from crackfleet.training.worker import Worker
 
 Batch = tuple[torch.Tensor, ...]
-Metrics = dict[str, float]
+Metrics = dict[str, Any]
+Weights = dict[str, torch.Tensor]
 OnEpoch = Callable[[Metrics, Callable[[Path], None]], None]
 CHECKPOINT = "checkpoint.pt"
+_WHOLE = states.StateDictOptions(full_state_dict=True, cpu_offload=True)  # on the first worker
 
 
 class Task(Protocol):
-    """What differs from model to model."""
+    """What differs from model to model.
 
-    model: nn.Module
+    Schedules are functions of the `history` of finished epochs, so a resumed run keeps to them.
+    """
+
+    model: nn.Module  # as `Worker.place` left it
     optimiser: torch.optim.Optimizer
 
-    def batches(self, epoch: int) -> Iterator[Batch]:
-        """This worker's batches. Every worker must yield the same number."""
+    def batches(self, history: list[Metrics]) -> Iterator[Batch]:
+        """This worker's batches for the next epoch. Every worker must yield the same number."""
 
     def loss(self, model: nn.Module, batch: Batch) -> torch.Tensor: ...
 
     def validate(self) -> Metrics:
         """Metrics over the validation samples of all workers."""
 
+    def is_best(self, history: list[Metrics]) -> bool:
+        """Whether the last epoch's weights are the ones to keep so far."""
 
-@dataclass(frozen=True)
-class Worker:
-    """This process's place among those that train together."""
-
-    rank: int = 0
-    count: int = 1
-    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
-
-    def total(self, values: torch.Tensor) -> torch.Tensor:
-        """The sum of `values` over all workers."""
-        values = values.to(self.device)
-        if self.count > 1:
-            distributed.all_reduce(values)
-        return values.cpu()
-
-    def mixed_precision(self) -> torch.autocast:
-        """bfloat16 where the hardware computes it; elsewhere it would be slower than float32."""
-        if self.device.type == "cuda":
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=native)
+    def is_done(self, history: list[Metrics]) -> bool: ...
 
 
-def fit(
-    task: Task,
-    worker: Worker,
-    epochs: int,
-    on_epoch: OnEpoch,
-    resume: Path | None = None,
-) -> list[Metrics]:
-    """Train, and return each epoch's metrics.
+class Fitted(NamedTuple):
+    history: list[Metrics]
+    weights: Weights  # of the best epoch; only the first worker has them
 
-    `on_epoch` gets the metrics and a function that saves a checkpoint into a folder, which
-    `resume` can later name.
-    """
-    history = _restore(task, resume) if resume else []
-    model = task.model
-    if worker.count > 1:
-        model = nn.parallel.DistributedDataParallel(model)
 
-    def save(folder: Path) -> None:
-        state = {"model": task.model.state_dict(), "optimiser": task.optimiser.state_dict()}
-        torch.save({**state, "history": history}, folder / CHECKPOINT)
-
-    for epoch in range(len(history), epochs):
-        loss = _train_epoch(task, model, worker, epoch)
+def fit(task: Task, worker: Worker, on_epoch: OnEpoch, resume: Path | None = None) -> Fitted:
+    """`on_epoch` gets the metrics and, for the first worker to call, a function that saves a
+    checkpoint into a folder, which `resume` can later name."""
+    history, best = _restore(task, resume) if resume else Fitted([], {})
+    model, scaler = worker.synchronised(task.model), worker.gradient_scaler()
+    state: dict[str, Any] = {}
+    while not task.is_done(history):
+        loss = _train_epoch(task, model, worker, scaler, history)
         model.eval()
-        history.append({"epoch": epoch + 1, "loss": loss, **task.validate()})
-        on_epoch(history[-1], save)
-    return history
+        worker.share_buffers(task.model)
+        history.append({"epoch": len(history) + 1, "loss": loss, **task.validate()})
+        weights, moments = states.get_state_dict(task.model, task.optimiser, options=_WHOLE)
+        if task.is_best(history):
+            best = {name: torch.as_tensor(value).clone() for name, value in weights.items()}
+        state.update(model=weights, optimiser=moments, history=history, best=best)
+        on_epoch(history[-1], lambda folder: torch.save(state, folder / CHECKPOINT))
+    return Fitted(history, best)
 
 
-def _train_epoch(task: Task, model: nn.Module, worker: Worker, epoch: int) -> float:
+def _train_epoch(
+    task: Task, model: nn.Module, worker: Worker, scaler: torch.GradScaler, history: list[Metrics]
+) -> float:
     losses = []
-    for batch in task.batches(epoch):
+    for batch in task.batches(history):
         model.train()
         with worker.mixed_precision():
             loss = task.loss(model, tuple(part.to(worker.device) for part in batch))
         task.optimiser.zero_grad()
-        loss.backward()
-        task.optimiser.step()
+        scaler.scale(loss).backward()
+        scaler.step(task.optimiser)
+        scaler.update()
         losses.append(loss.detach())
     return float(worker.total(torch.stack(losses).mean())) / worker.count
 
 
-def _restore(task: Task, folder: Path) -> list[Metrics]:
-    state = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True)
-    task.model.load_state_dict(state["model"])
-    task.optimiser.load_state_dict(state["optimiser"])
-    return list(state["history"])
+def _restore(task: Task, folder: Path) -> Fitted:
+    state = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True, mmap=True)
+    states.set_state_dict(
+        task.model,
+        task.optimiser,
+        model_state_dict=state["model"],
+        optim_state_dict=state["optimiser"],
+        options=states.StateDictOptions(full_state_dict=True),
+    )
+    return Fitted(list(state["history"]), state["best"])

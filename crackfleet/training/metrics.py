@@ -1,12 +1,14 @@
-"""Scores of found centrelines against masks and photo labels."""
+"""Scores of found centrelines against masks and photo labels, and of states against true ones."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
-import shapely
 
+from crackfleet.geometry import branches
+from crackfleet.states import RATED
 from crackfleet.vision.thinning import skeleton
 
 TOLERANCE_PX, LARGE_TOLERANCE_PX = 4, 8
@@ -18,10 +20,8 @@ def draw_centrelines(centrelines: Iterable[bytes], shape: tuple[int, ...]) -> np
     """(height, width) uint8 with these WKB centrelines one pixel wide."""
     canvas = np.zeros(shape, np.uint8)
     for centreline in centrelines:
-        for line in shapely.get_parts(shapely.from_wkb(centreline)):
-            cv2.polylines(
-                canvas, [shapely.get_coordinates(line).round().astype(np.int32)], False, 1
-            )
+        lines = [line.round().astype(np.int32) for line in branches(centreline)]
+        cv2.polylines(canvas, lines, False, 1)
     return canvas
 
 
@@ -84,6 +84,30 @@ class LabelScore:
             "cracked_found": _share(self.hits, self.hits + self.misses),
             "sound_flagged": _share(self.alarms, self.alarms + self.clears),
         }
+
+
+def state_scores(confusion: np.ndarray) -> dict[str, Any]:
+    """From counts with a row for each true state and a column for each predicted one.
+
+    A fifth column may count samples that were given no state. The macro F1 is over the states
+    that occur or are predicted.
+    """
+    states = {}
+    for index, state in enumerate(RATED):
+        right, true = int(confusion[index, index]), int(confusion[index].sum())
+        called = int(confusion[:, index].sum())
+        states[state.value] = {
+            "precision": _share(right, called),
+            "recall": _share(right, true),
+            "f1": _share(2 * right, true + called),
+            "count": true,
+        }
+    return {
+        "macro_f1": float(np.mean([own["f1"] for own in states.values() if own["f1"] is not None])),
+        "accuracy": float(np.trace(confusion) / confusion.sum()),
+        "states": states,
+        "confusion": confusion.tolist(),
+    }
 
 
 def _distance_to(pixels: np.ndarray) -> np.ndarray:

@@ -11,9 +11,10 @@ from torch.nn import functional
 
 from crackfleet.training.crops import Cropper
 from crackfleet.training.labels import Labelled
-from crackfleet.training.loop import Batch, Metrics, Worker
+from crackfleet.training.loop import Batch, Metrics
 from crackfleet.training.pools import DRAWN, generated_pool, load_pools, pool_odds
 from crackfleet.training.settings import SegmenterTraining
+from crackfleet.training.worker import Worker
 from crackfleet.vision import contrast
 from crackfleet.vision.network import Segmenter
 
@@ -37,7 +38,8 @@ class SegmenterTask:
         self._settings, self._worker = settings, worker
         cv2.setNumThreads(1)  # crops are too small to share
         torch.manual_seed(settings.seed)
-        self.model: nn.Module = Segmenter(settings.channels).to(worker.device)
+        self.model: nn.Module = Segmenter(settings.channels)
+        worker.place(self.model)
         self.model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
             self.model.parameters(), settings.learning_rate, weight_decay=0.05, fused=True
@@ -52,8 +54,8 @@ class SegmenterTask:
             self._validation += [row.load() for row in self._share(rows, "val") if row.mask]
         self._relabelled = False
 
-    def batches(self, epoch: int) -> Iterator[Batch]:
-        second = round(FIRST_CYCLE * self._settings.epochs)
+    def batches(self, history: list[Metrics]) -> Iterator[Batch]:
+        epoch, second = len(history), round(FIRST_CYCLE * self._settings.epochs)
         first, last = (0, second) if epoch < second else (second, self._settings.epochs)
         if first and not self._relabelled:
             self._relabelled = True
@@ -95,6 +97,12 @@ class SegmenterTask:
             counts += torch.tensor([2 * (found & true).sum(), found.sum() + true.sum()])
         shared, either = self._worker.total(counts).tolist()
         return {"val_block_f1": shared / either} if either else {}
+
+    def is_best(self, history: list[Metrics]) -> bool:
+        return True  # the rate falls to nothing, so the last epoch is the settled one
+
+    def is_done(self, history: list[Metrics]) -> bool:
+        return len(history) >= self._settings.epochs
 
     def _share(self, rows: Sequence[Labelled], split: str) -> list[Labelled]:
         return [row for row in rows if row.split == split][self._worker.rank :: self._worker.count]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 from scipy.spatial import KDTree
 
+from crackfleet.geometry import path_length
 from crackfleet.vision.contrast import BLOCK_PX
 from crackfleet.vision.settings import Detection
 from crackfleet.vision.thinning import skeleton
@@ -50,10 +51,6 @@ def trace(logits: np.ndarray, settings: Detection) -> list[Trace]:
             branches = [Branch(points[chain], reach[chain] * BLOCK_PX) for chain in chains]
             traces.append(Trace(branches, confidence))
     return traces
-
-
-def path_length(points: np.ndarray) -> float:
-    return float(np.hypot(*np.diff(points, axis=0).T).sum())
 
 
 def _without_specks(mask: np.ndarray) -> np.ndarray:

@@ -6,10 +6,13 @@ import numpy as np
 from crackfleet.bundles import Bundle
 from crackfleet.records import Crack
 from crackfleet.vision.centrelines import trace
+from crackfleet.vision.contrast import BLOCK_PX
 from crackfleet.vision.measure import measure
 from crackfleet.vision.runtimes import choose_runtime
 from crackfleet.vision.segment import segment
 from crackfleet.vision.settings import Detection
+
+EDGE_BLOCKS = 12  # near the edge the network has seen too little to be sure of anything
 
 
 class Detector:
@@ -22,6 +25,19 @@ class Detector:
 
     def __call__(self, grey: np.ndarray) -> tuple[Crack, ...]:
         """The cracks in a (height, width) uint8 photo, widest first."""
-        traces = trace(segment(grey, self.runtime), self._settings)
-        cracks = measure(grey, traces, self._settings.min_length_px)
+        return self.cracks(grey, self.logits(grey))
+
+    def logits(self, grey: np.ndarray) -> np.ndarray:
+        return segment(grey, self.runtime)
+
+    def cracks(self, grey: np.ndarray, logits: np.ndarray) -> tuple[Crack, ...]:
+        cracks = measure(grey, trace(logits, self._settings), self._settings.min_length_px)
         return tuple(sorted(cracks, key=lambda crack: -crack.max_width_px))
+
+
+def likeliest_spot(logits: np.ndarray) -> tuple[float, np.ndarray]:
+    """How crack-like the most crack-like place is, and its x and y in pixels."""
+    edge = min(EDGE_BLOCKS, min(logits.shape) // 4)
+    around = cv2.GaussianBlur(1 / (1 + np.exp(-logits.clip(-30))), (0, 0), 2)
+    _, peak, _, block = cv2.minMaxLoc(around[edge:-edge, edge:-edge])
+    return peak, (np.array(block) + edge + 0.5) * BLOCK_PX - 0.5

@@ -12,7 +12,8 @@ from types import SimpleNamespace
 import torch
 from safetensors.torch import save
 
-from crackfleet.vision.runtimes import QUANTISED, WEIGHTS
+from crackfleet.bundles import WEIGHTS
+from crackfleet.vision.runtimes import QUANTISED
 
 
 def export(network: torch.nn.Module, samples: Sequence[torch.Tensor]) -> dict[str, bytes]:

@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 import shapely
 
+from crackfleet.geometry import inside, normals, path_length
 from crackfleet.records import Crack
 from crackfleet.vision import profiles
-from crackfleet.vision.centrelines import Branch, Trace, path_length
-from crackfleet.vision.straightness import is_ruled
+from crackfleet.vision.centrelines import Branch, Trace
+from crackfleet.vision.straightness import is_piece_of_ruled, is_ruled
 
 SPACING_PX = 2.0  # between profiles on a thin crack
 FINEST_STEP_PX = 0.5  # between the samples of a profile
@@ -20,6 +21,7 @@ REACH_IN_SAMPLES = 12  # the mask's half-width spans this many samples
 ROWS_AVERAGED = 3
 CHUNK_ROWS = 2048  # profiles read at once: enough to repay NumPy's overhead, and still in cache
 SUSTAINED_PX, SUSTAINED_WIDTHS = 40, 6  # a stretch is the longer of these
+MIN_FLANK_PX = 2  # of surface on each side
 ERROR_PX, ERROR_SHARE = 0.5, 0.12
 
 
@@ -36,13 +38,18 @@ def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> 
     lines = [_resampled(branch) for trace in traces for branch in trace.branches]
     shifts = _read_profiles(grey, lines, profiles.centres)
     lines = [_shifted(line, shift, grey.shape) for line, shift in zip(lines, shifts, strict=True)]
-    measured = zip(lines, _read_profiles(grey, lines, profiles.widths), strict=True)
+    widths = _read_profiles(grey, lines, profiles.widths)
+    measured = (
+        (line, _within(line, own, grey.shape)) for line, own in zip(lines, widths, strict=True)
+    )
     cracks = []
     for trace in traces:
         branches = islice(measured, len(trace.branches))
         kept = [pair for pair in branches if not is_ruled(pair[0].points, pair[0].spacing_px)]
         crack = _crack(kept, trace.confidence) if kept else None
-        if crack and crack.length_px >= min_length_px:
+        if not crack or crack.length_px < min_length_px:
+            continue
+        if len(kept) > 1 or not is_piece_of_ruled(grey, kept[0][0].points, crack.width_px):
             cracks.append(crack)
     return cracks
 
@@ -59,8 +66,16 @@ def _resampled(branch: Branch) -> _Line:
 
 def _shifted(line: _Line, shifts_px: np.ndarray, shape: tuple[int, ...]) -> _Line:
     steady = cv2.medianBlur(shifts_px.astype(np.float32)[:, None], 5)
-    points = _smooth(line.points + steady * _normals(line.points), 1.0)
+    points = _smooth(line.points + steady * normals(line.points), 1.0)
     return line._replace(points=points.clip(0, np.array(shape[::-1], np.float32) - 1))
+
+
+def _within(line: _Line, widths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Where the photo's edge cuts the crack lengthwise, its width is not known."""
+    reach = normals(line.points) * (np.nan_to_num(widths)[:, None] / 2 + MIN_FLANK_PX)
+    return np.where(
+        inside(line.points + reach, shape) & inside(line.points - reach, shape), widths, np.nan
+    )
 
 
 def _read_profiles(
@@ -69,7 +84,7 @@ def _read_profiles(
     """For each line, what `read` makes of the profile across each of its points."""
     points = np.concatenate([line.points for line in lines])
     step_px = np.concatenate([line.step_px for line in lines])
-    strides = np.concatenate([_normals(line.points) for line in lines]) * step_px[:, None]
+    strides = np.concatenate([normals(line.points) for line in lines]) * step_px[:, None]
     chunks = [slice(first, first + CHUNK_ROWS) for first in range(0, len(points), CHUNK_ROWS)]
     values = np.concatenate([_sample(grey, points[chunk], strides[chunk]) for chunk in chunks])
     bounds = np.cumsum([0, *(len(line.points) for line in lines)])
@@ -92,30 +107,39 @@ def _sample(grey: np.ndarray, points: np.ndarray, strides: np.ndarray) -> np.nda
 
 
 def _crack(branches: list[tuple[_Line, np.ndarray]], confidence: float) -> Crack | None:
-    paths, widths, spacings = [], [], []
+    paths, widths = [], []
     for line, line_widths in branches:
         # Every second profile is kept as a vertex. Sixteenths of a pixel compress well.
         keep = [*range(0, len(line.points) - 1, 2), -1]
         paths.append(np.round(line.points[keep].astype(float) * 16) / 16)
         widths.append(line_widths[keep])
-        spacings.append(2 * line.spacing_px)
     every = np.concatenate(widths)
-    seen = np.count_nonzero(np.isfinite(every))
-    if seen < len(every) / 2:
+    if np.count_nonzero(np.isfinite(every)) < len(every) / 2:
         return None
-    order = np.argsort(every)[:seen]
-    along = np.repeat(spacings, [len(path) for path in paths])[order].cumsum()
-    median = float(every[order[np.searchsorted(along, along[-1] / 2)]])
-    widest = max(median, *map(_sustained, widths, spacings))
+    return measured_crack(paths, widths, confidence)
+
+
+def measured_crack(paths: list[np.ndarray], widths: list[np.ndarray], confidence: float) -> Crack:
+    median, widest = width_figures(paths, widths)
     return Crack(
         centreline=shapely.multilinestrings([shapely.linestrings(path) for path in paths]).wkb,
-        widths_px=every.astype("<f4").tobytes(),
+        widths_px=np.concatenate(widths).astype("<f4").tobytes(),
         length_px=sum(map(path_length, paths)),
         width_px=median,
         max_width_px=widest,
         width_error_px=math.hypot(ERROR_PX, ERROR_SHARE * widest),
         confidence=confidence,
     )
+
+
+def width_figures(paths: list[np.ndarray], widths: list[np.ndarray]) -> tuple[float, float]:
+    """The median width along these branches, and that of the widest sustained stretch."""
+    every = np.concatenate(widths)
+    spacings = [max(path_length(path) / (len(path) - 1), 1) for path in paths]
+    order = np.argsort(every)[: np.count_nonzero(np.isfinite(every))]
+    along = np.repeat(spacings, [len(path) for path in paths])[order].cumsum()
+    median = float(every[order[np.searchsorted(along, along[-1] / 2)]])
+    return median, max(median, *map(_sustained, widths, spacings))
 
 
 def _sustained(widths: np.ndarray, spacing_px: float) -> float:
@@ -140,9 +164,3 @@ def _median(values: np.ndarray) -> float:
 
 def _smooth(columns: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(columns, (1, 0), 0, sigmaY=sigma, borderType=cv2.BORDER_REPLICATE)
-
-
-def _normals(points: np.ndarray) -> np.ndarray:
-    ends = np.concatenate([points[:1], points, points[-1:]])
-    dx, dy = (ends[2:] - ends[:-2]).T
-    return (np.array([-dy, dx]) / np.maximum(np.hypot(dx, dy), 1e-6)).T

@@ -5,9 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from crackfleet.bundles import Bundle
+from crackfleet.bundles import WEIGHTS, Bundle
 
-WEIGHTS = "weights.safetensors"
 QUANTISED = "int8.onnx"
 
 

@@ -1,12 +1,18 @@
 """Formwork lines, joints and wires follow a ruler. Cracks wander, even those along a bar."""
 
+import math
+
 import cv2
 import numpy as np
+
+from crackfleet.geometry import inside
 
 WINDOW = 64  # points, so 128 px on a thin line and more on a wide one
 MIN_POINTS = 40
 MAX_WANDER = 0.27  # root mean square distance from a straight line, in point spacings
 RULED_SHARE = 0.7
+BEYOND_PX, BEYOND_WIDTHS = 128, 14  # a line is followed for the longer of these past each end
+DARK_SHARE = 0.9
 
 
 def is_ruled(points: np.ndarray, spacing_px: float) -> bool:
@@ -21,3 +27,30 @@ def is_ruled(points: np.ndarray, spacing_px: float) -> bool:
     across = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)  # the smaller principal variance
     allowed = MAX_WANDER * spacing_px * window / WINDOW
     return bool(np.mean(across < allowed**2) >= RULED_SHARE)
+
+
+def is_piece_of_ruled(grey: np.ndarray, points: np.ndarray, width_px: float) -> bool:
+    """Whether the dark line runs on dead straight past the ends of these points.
+
+    The network may take only a rough stretch of a joint for a crack, too short for `is_ruled`.
+    """
+    middle = points.mean(axis=0)
+    spreads, axes = np.linalg.eigh(np.cov((points - middle).T))
+    if spreads[0] > (0.5 + 0.1 * width_px) ** 2:
+        return False
+    half_px, beyond_px = math.sqrt(3 * spreads[1]), max(BEYOND_PX, BEYOND_WIDTHS * width_px)
+    beyond = half_px + np.linspace(0, beyond_px, 32)
+    along = np.concatenate([np.linspace(-half_px, half_px, 16), beyond, -beyond])
+    slopes = np.linspace(-1, 1, 15)[:, None] * (1 + 0.15 * width_px) / half_px
+    across = slopes * along + np.array([0, -1, 1])[:, None, None] * (width_px + 3)
+    spots = (middle + along[:, None] * axes[:, 1] + across[..., None] * axes[:, 0]).astype(
+        np.float32
+    )
+    values = cv2.remap(grey, spots.reshape(-1, len(along), 2), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    line, left, right = values.reshape(across.shape).astype(float)
+    darkness = 1 - line / np.maximum(np.minimum(left, right), 1)
+    shown = inside(spots[0, len(slopes) // 2, 16:], grey.shape, width_px + 3)
+    if np.count_nonzero(shown) < len(beyond):
+        return False
+    dark = darkness[:, 16:][:, shown] > max(np.median(darkness[:, :16]), 0.1) / 2
+    return bool(dark.mean(axis=1).max() >= DARK_SHARE)

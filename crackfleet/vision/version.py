@@ -1,8 +1,5 @@
 """The name under which results are stored. Light to import, so that planning loads no model."""
 
-import hashlib
-import json
-
 from crackfleet.bundles import Bundle
 from crackfleet.vision.settings import Detection
 
@@ -11,7 +8,4 @@ REVISION = 1  # raise it with any change to this package that moves a result
 
 def model_version(bundle: Bundle, settings: Detection) -> str:
     """Changes with all that decides what is found in a photo: weights, settings and code."""
-    parts = [REVISION, bundle.card.sha256, settings.model_dump(exclude={"model"})]
-    return (
-        "segmenter-" + hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:10]
-    )
+    return bundle.card.version(REVISION, settings.model_dump(exclude={"model"}))

@@ -36,7 +36,7 @@ def test_a_wrong_setting_is_named(tmp_path, text, message):
 
 
 def test_stating_a_default_does_not_make_a_new_model():
-    bundle, stated = load_bundle("segmenter"), Settings().override("detection", min_length_px=48)
+    bundle, stated = load_bundle("segmenter"), Settings(detection={"min_length_px": 48})
     assert model_version(bundle, stated.detection) == model_version(bundle, Settings().detection)
 
 

@@ -6,7 +6,7 @@ import pytest
 from crackfleet.actions import batches
 from crackfleet.actions.settings import Cluster, Settings
 from crackfleet.errors import StorageError
-from crackfleet.pipelines import observers
+from crackfleet.pipelines import pool
 from crackfleet.pipelines.cluster import scoring_pool
 from crackfleet.pipelines.score import score
 from tests.site import Site, crackfleet, photo
@@ -40,7 +40,7 @@ def test_a_cluster_is_joined_by_address(site, cluster, tmp_path):
 
 
 def test_each_gpu_gets_its_own_workers(site, monkeypatch, tmp_path):
-    class Meeting(observers.ObserverActor):
+    class Meeting(pool.PoolActor):
         """No worker may finish the job before the last has started."""
 
         def __call__(self, row):
@@ -54,7 +54,7 @@ def test_each_gpu_gets_its_own_workers(site, monkeypatch, tmp_path):
                     time.sleep(0.1)
             return super().__call__(row)
 
-    monkeypatch.setattr(observers, "ObserverActor", Meeting)
+    monkeypatch.setattr(pool, "PoolActor", Meeting)
     monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1)
     fill(site, 10)
     run = score(site.archive, site.tables, Settings(cluster=Cluster(workers_per_gpu=2)))
@@ -63,7 +63,7 @@ def test_each_gpu_gets_its_own_workers(site, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("resources", "files", "pool"),
+    ("resources", "files", "expected"),
     [
         ({"CPU": 16, "memory": 64e9}, 99, (16, 0)),
         ({"CPU": 16, "memory": 6e9}, 99, (4, 0)),
@@ -72,18 +72,18 @@ def test_each_gpu_gets_its_own_workers(site, monkeypatch, tmp_path):
         ({"CPU": 64, "GPU": 2, "memory": 256e9}, 99, (12, 0.1666)),
     ],
 )
-def test_the_pool_fits_the_machine(resources, files, pool):
-    assert scoring_pool(Cluster(), resources, files) == pool
+def test_the_pool_fits_the_machine(resources, files, expected):
+    assert scoring_pool(Cluster(), resources, files) == expected
 
 
 def test_a_file_that_kills_its_worker_fails_alone(site, monkeypatch):
-    class Fragile(observers.ObserverActor):
+    class Fragile(pool.PoolActor):
         def __call__(self, row):
-            if b"2.jpg".hex() in row["tasks"]:
+            if b"2.jpg".hex() in row["item"]:
                 os._exit(1)
             return super().__call__(row)
 
-    monkeypatch.setattr(observers, "ObserverActor", Fragile)
+    monkeypatch.setattr(pool, "PoolActor", Fragile)
     fill(site, 4)
     run = score(site.archive, site.tables, CPUS)
     assert (run.outcome, run.scored, run.failed) == ("done_with_faults", 3, 1)
@@ -91,14 +91,14 @@ def test_a_file_that_kills_its_worker_fails_alone(site, monkeypatch):
 
 
 def test_a_store_that_workers_cannot_write_stops_the_run(site, monkeypatch):
-    class Full(observers.ObserverActor):
+    class Full(pool.PoolActor):
         def __init__(self, *arguments):
             def refuse(tasks):
                 raise StorageError("No space left on device")
 
-            self._observer = refuse
+            self._work = refuse
 
-    monkeypatch.setattr(observers, "ObserverActor", Full)
+    monkeypatch.setattr(pool, "PoolActor", Full)
     fill(site, 2)
     with pytest.raises(StorageError, match="No space"):
         score(site.archive, site.tables, CPUS)

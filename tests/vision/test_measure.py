@@ -9,7 +9,7 @@ from crackfleet.synthetic import lookalikes
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.strokes import coverage
 from crackfleet.synthetic.surfaces import concrete, to_grey
-from crackfleet.vision.straightness import is_ruled
+from crackfleet.vision.straightness import is_piece_of_ruled, is_ruled
 
 
 def scene(seed, side_px=640, grain_px=14):
@@ -73,3 +73,22 @@ def test_a_ruler_is_told_from_a_nearly_straight_crack():
     path = crack_path(np.random.default_rng(0), (0, 0), 0.5, 600, roughness=0.08)[::8]
     assert not is_ruled(path, 2.0)
     assert is_ruled(np.linspace(path[0], path[-1], len(path)), 2.0)
+
+
+@pytest.mark.parametrize("width_px", [2, 6, 17])
+def test_a_short_piece_of_a_joint_is_told_from_a_short_piece_of_a_crack(width_px):
+    surface, path = scene(5, grain_px=30)
+    joint, piece = (
+        np.linspace((20, 200), (620, 440), len(path)),
+        len(path) // 2 + np.arange(-120, 120, 8),
+    )
+    assert is_piece_of_ruled(draw_crack(surface, joint, width_px), joint[piece], width_px)
+    assert not is_piece_of_ruled(draw_crack(surface, path, width_px), path[piece], width_px)
+
+
+@pytest.mark.parametrize("cut_px", [0, 4, 8, 12])
+def test_a_crack_along_the_edge_does_not_read_wider(detector, cut_px):
+    path = crack_path(np.random.default_rng(1), (320, 320), np.pi / 2, 500, 0.2)
+    grey = draw_crack(scene(6)[0], path, 4.0)[:, : int(np.median(path[:, 0])) + cut_px]
+    widths = [crack.max_width_px for crack in detector(np.ascontiguousarray(grey))]
+    assert max(widths) == pytest.approx(4, abs=0.5)

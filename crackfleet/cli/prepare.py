@@ -1,0 +1,52 @@
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from crackfleet.cli import output
+from crackfleet.cli.output import Address, Config, Preset, count, say
+from crackfleet.errors import UsageError
+
+
+def prepare(
+    out: Annotated[str, typer.Option(metavar="SHARDS", help="A folder or s3:// URL.")],
+    labels: Annotated[
+        str | None, typer.Argument(metavar="LABELS.csv", help="With columns clip, state and group.")
+    ] = None,
+    generate: Annotated[
+        int, typer.Option(min=0, max=10**6, metavar="N", help="Add this many generated clips.")
+    ] = 0,
+    surfaces: Annotated[
+        list[str] | None,
+        typer.Option(metavar="INDEX.csv", help="Draw them on these sound photos. May be repeated."),
+    ] = None,
+    preset: Preset = None,
+    address: Address = None,
+    config: Config = None,
+) -> None:
+    """Turn labelled or generated clips into shards for `train fusion`."""
+    if not (labels or generate) or (surfaces and not generate):
+        raise UsageError("give LABELS.csv or --generate N; --surfaces goes with --generate")
+    from crackfleet.actions.settings import load_settings
+    from crackfleet.pipelines.prepare import prepare as run
+    from crackfleet.states import RATED
+    from crackfleet.training.clips import generated_clips, read_clips
+    from crackfleet.training.splits import SHARES
+
+    settings = load_settings(config, cluster={"address": address}, fusion={"preset": preset})
+    seed = settings.fusion.recipe.seed
+    clips = read_clips(labels, seed) if labels else []
+    if generate:
+        clips += generated_clips(generate, surfaces or (), settings.label_limits, seed)
+    with output.progress("clip") as on_progress:
+        manifest = run(clips, out, settings, on_progress)
+    used = Counter((clip.split, clip.state) for clip in manifest.clips if not clip.fault)
+    output.say_table(
+        ["clips", *RATED], [[name, *(used[name, s] for s in RATED)] for name in SHARES]
+    )
+    faulty = [clip for clip in manifest.clips if clip.fault]
+    for clip in faulty:
+        say(f"Left out {clip.name}: {clip.fault}")
+    say(f"Wrote {count(sum(clip.windows for clip in manifest.clips), 'window')} to {out}")
+    if faulty:
+        raise typer.Exit(output.EXIT_FAULTS)

@@ -1,0 +1,1 @@
+"""Knowing the same concrete, and the same crack, in another view."""

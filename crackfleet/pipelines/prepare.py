@@ -1,0 +1,45 @@
+"""Ray Data turns labelled clips into training shards."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from crackfleet.actions import prepare as action
+from crackfleet.actions.prepare import ClipBatch, Cutter, Cutting, Prepared
+from crackfleet.actions.score import OnProgress
+from crackfleet.actions.settings import Settings
+from crackfleet.bundles import load_bundle
+from crackfleet.pipelines.cluster import connected, scoring_pool
+from crackfleet.pipelines.pool import answers
+from crackfleet.storage import Location, Where, locate
+from crackfleet.training.clips import LabelledClip
+from crackfleet.training.shards import Manifest
+
+ROUNDS = 3  # a batch whose worker died is tried again
+
+
+def prepare(
+    clips: Sequence[LabelledClip],
+    out: Where,
+    settings: Settings | None = None,
+    on_progress: OnProgress | None = None,
+) -> Manifest:
+    """`clips` come from `read_clips` or `generated_clips` in `crackfleet.training.clips`."""
+    settings, folder = settings or Settings(), locate(out)
+    segmenter = load_bundle("segmenter", settings.detection.model)
+    cutting = Cutting(segmenter, settings.detection, settings.fusion.framing, settings.label_limits)
+
+    def engine(batches: list[ClipBatch]) -> Iterator[Prepared]:
+        pending = dict(enumerate(batches))
+        with connected(settings.cluster):
+            import ray
+
+            for _ in range(ROUNDS):
+                if pending:
+                    pool = scoring_pool(settings.cluster, ray.cluster_resources(), len(pending))
+                    yield from answers(partial(_cutter, cutting, folder), pending, pool)
+
+    return action.prepare(clips, cutting, folder, engine, on_progress)
+
+
+def _cutter(cutting: Cutting, out: Location, gpu: str | None) -> Callable[[ClipBatch], Prepared]:
+    return partial(Cutter(cutting, gpu is not None).write, out)

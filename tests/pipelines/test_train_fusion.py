@@ -1,0 +1,87 @@
+"""Several workers, on real Ray Train."""
+
+import os
+import time
+
+import numpy as np
+import pytest
+import torch
+
+from crackfleet.actions.settings import Settings
+from crackfleet.actions.train_fusion import fusion_trainer
+from crackfleet.bundles import load_bundle
+from crackfleet.fusion.network import FusionNetwork
+from crackfleet.pipelines.train import run_trainer
+from crackfleet.storage import locate
+from crackfleet.training.fusion import FusionTask
+from crackfleet.training.loop import fit
+from crackfleet.training.worker import Worker
+from tests.training import shards
+from tests.training.shards import TINY, tiny
+
+pytestmark = pytest.mark.usefixtures("cluster")
+TWO = {"use_gpus": False, "train_workers": 2}
+
+
+def test_two_workers_take_the_step_of_one_on_the_joined_batch(tmp_path):
+    manifest, folder = shards.write(tmp_path / "shards"), locate(tmp_path / "shards")
+    still = TINY["architecture"] | {"lstm_dropout": 0, "c3d_dropout": 0, "head_dropout": 0}
+
+    def step(worker, fsdp):
+        recipe = {
+            "epochs": 1,
+            "batch_size": 16 // worker.count,
+            "augment": False,
+            "depth_dropout": 0,
+        }
+        settings = Settings(fusion=tiny(**recipe, fsdp=fsdp) | {"architecture": still}).fusion
+        torch.manual_seed(0)
+        model = FusionNetwork(settings.framing, settings.architecture)
+        model.train = lambda mode=True: model  # batch statistics stay fixed
+        for part in model.modules():
+            part.training = False
+        task = FusionTask(model, folder, manifest, settings.recipe, worker)
+        file = tmp_path / f"{worker.count}-{fsdp}"
+        file.mkdir(exist_ok=True)
+        fit(task, worker, lambda metrics, save: worker.rank or save(file))
+
+    def both(worker, on_epoch, resume):
+        step(worker, fsdp=False)
+        step(worker, fsdp=True)
+
+    run_trainer(both, tmp_path / "model", Settings(cluster=TWO))
+    step(Worker(), fsdp=False)
+    one, *others = (
+        torch.load(tmp_path / name / "checkpoint.pt") for name in ("1-False", "2-False", "2-True")
+    )
+    for other in others:
+        torch.testing.assert_close(
+            other["optimiser"]["state"], one["optimiser"]["state"], rtol=1e-3, atol=1e-7
+        )
+        torch.testing.assert_close(
+            other["model"], one["model"], rtol=0, atol=1e-4
+        )  # a step is 1e-3
+        assert other["history"][0]["val_loss"] == pytest.approx(one["history"][0]["val_loss"], 1e-3)
+        assert np.sum(other["history"][0]["val_confusion"], axis=1).tolist() == [2, 2, 2, 1]
+
+
+def test_a_sharded_run_whose_worker_is_killed_resumes_from_s3(tmp_path, bucket):
+    shards.write(f"{bucket}/shards")
+    settings = Settings(cluster=TWO, fusion=tiny(epochs=3, batch_size=3, fsdp=True))
+    trainer = fusion_trainer(f"{bucket}/shards", settings.fusion)
+
+    def fragile(worker, on_epoch, resume):
+        def report(metrics, save):
+            if metrics["epoch"] == 3 and worker.rank == 1 and not resume:
+                time.sleep(3)  # Ray takes note of a checkpoint at its next poll
+                os.kill(os.getpid(), 9)
+            on_epoch(metrics, save)
+
+        (tmp_path / f"resumed-{bool(resume)}").touch()
+        return trainer(worker, report, resume)
+
+    run_trainer(fragile, f"{bucket}/model", settings)
+    metrics = load_bundle("fusion", f"{bucket}/model").card.metrics
+    assert (tmp_path / "resumed-True").exists()
+    assert [row["epoch"] for row in metrics["history"]] == [1, 2, 3]
+    assert np.sum(metrics["validation"]["confusion"]) == 7
