@@ -8,7 +8,6 @@ What is already in WORK is reused.
 
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any
@@ -33,7 +32,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     for count in (3, 2, 1)
     for on in combinations(BRANCHES, count)
 } | {"no mapping layer": {"mapped_features": None}}
-ABLATION_EPOCHS = 3
+ABLATION_RECIPE = {"epochs": 3, "augment": False}  # eight full trainings would take hours
 BLOCK = (3, 3)  # tiles
 
 
@@ -73,7 +72,7 @@ def make_sets(data: Path, work: Path) -> None:
 
 def train(name: str, shards: str, work: Path) -> None:
     if not (work / name / "bundle.json").exists():
-        stated = {"architecture": ABLATIONS[name], "recipe": {"epochs": ABLATION_EPOCHS}}
+        stated = {"architecture": ABLATIONS[name], "recipe": ABLATION_RECIPE}
         (config := work / f"{name}.yaml").write_text(yaml.safe_dump({"fusion": stated}))
         command = ["train", "fusion", shards, "--out", str(work / name), "--config", str(config)]
         subprocess.run(
@@ -86,8 +85,8 @@ def main(data: Path, work: Path, shards: str | None = None) -> None:
         make_sets(data, work)
     models: dict[str, str | None] = {"shipped": None}
     if shards:
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(lambda name: train(name, shards, work), ABLATIONS))
+        for name in ABLATIONS:
+            train(name, shards, work)
         models |= {name: str(work / name) for name in ABLATIONS}
     print("| macro F1 |", " | ".join(CONDITIONS), "|")
     for name, model in models.items():

@@ -2,7 +2,7 @@
 fusion:
   preset: compact
   recipe:
-    epochs: 16
+    epochs: 14
     plateau_epochs: 1
     credits:
       - "Generated cracks of known width, drawn on real surfaces."

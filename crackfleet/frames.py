@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+DEPTH_ERROR = 0.04  # an allowance for a scale from depth, as a share
+
 
 class DepthCamera(NamedTuple):
     """The pinhole model of the colour frames, in their pixels, and the unit of the depth."""

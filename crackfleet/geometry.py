@@ -1,5 +1,7 @@
 """Lines in the pixels of a photo. Points are (n, 2) arrays of x and y."""
 
+import math
+
 import numpy as np
 import shapely
 
@@ -22,6 +24,36 @@ def moved(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
     """NaN for a point that passes behind the camera."""
     mapped = points @ homography[:, :2].T + homography[:, 2]
     return mapped[:, :2] / np.where(mapped[:, 2:] > 1e-9, mapped[:, 2:], np.nan)
+
+
+def translation(shift: np.ndarray) -> np.ndarray:
+    return np.array([[1, 0, shift[0]], [0, 1, shift[1]], [0, 0, 1]])
+
+
+def zoom_at(homography: np.ndarray, point: np.ndarray) -> float:
+    """How many times longer a small distance at `point` becomes; NaN if mirrored or behind."""
+    depth, area = homography[2] @ (*point, 1), np.linalg.det(homography)
+    return math.sqrt(area / depth**3) if depth > 0 and area > 0 else math.nan
+
+
+def is_plausible(
+    homography: np.ndarray, low: np.ndarray, high: np.ndarray, max_zoom: float
+) -> bool:
+    """Whether a camera could have done this to the box from `low` to `high`."""
+    corners = np.array([low, high, (low[0], high[1]), (high[0], low[1])])
+    return all(1 / max_zoom < zoom_at(homography, corner) < max_zoom for corner in corners)
+
+
+def stretches(paths: list[np.ndarray], homography: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At each vertex, what a pixel along the line and a pixel of its width become."""
+    points, across = np.concatenate(paths), np.concatenate([normals(path) for path in paths])
+    here, beside, ahead = (
+        moved(points + step, homography) for step in (0, across, across[:, ::-1] * (1, -1))
+    )
+    (x, y), (u, v) = (ahead - here).T, (beside - here).T
+    along = np.hypot(x, y)
+    along[along == 0] = np.nan
+    return along, np.abs(x * v - y * u) / along
 
 
 def chained(first: np.ndarray | None, then: np.ndarray | None) -> np.ndarray | None:

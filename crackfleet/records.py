@@ -3,6 +3,7 @@
 import datetime
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Kind(StrEnum):
@@ -17,14 +18,21 @@ class Status(StrEnum):
     SKIPPED = "skipped"  # sound, but not for scoring
 
 
+class Scale(NamedTuple):
+    mm_per_px: float
+    source: str
+    error: float  # as a share
+
+
 @dataclass(frozen=True)
 class Sizes:
-    """A crack in a clip, measured on the surface that the depth shows around it."""
+    """A crack that has a scale of its own: from the depth around it, or from another photo."""
 
     length_mm: float
     width_mm: float
     max_width_mm: float
     mm_per_px: float  # across the crack
+    error: float  # of the scale, as a share
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,88 @@ class Result:
     cracks: tuple[Crack, ...]
     clip: ClipFacts | None = None
     given_mm_per_px: float | None = None  # the owner's scale, where the fusion model needed it
+    kept_in: str = ""  # names the store's files with its looks and crops
 
     @property
     def megapixels(self) -> float:
         return self.width_px * self.height_px * (self.clip.frames if self.clip else 1) / 1e6
+
+
+@dataclass(frozen=True)
+class Look:
+    """Enough of a photo to recognise its surface in another. See `history.looks`."""
+
+    width_px: int
+    height_px: int
+    corners: bytes
+    descriptors: bytes
+    texture: bytes  # a small JPEG
+    detail: float
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height_px, self.width_px
+
+
+@dataclass(frozen=True)
+class Crop:
+    """The pixels along a photo's cracks. See `history.crops`."""
+
+    tiles: bytes  # little-endian uint16 row and column of each
+    jpeg: bytes
+
+
+class Keepsake(NamedTuple):
+    """What is kept of a photo, or of a frame that shows a crack, so that it is never read again."""
+
+    frame: int | None
+    look: Look
+    crop: Crop | None
+
+
+Found = tuple[Result, list[Keepsake]]
+
+
+@dataclass(frozen=True)
+class StoredLink:
+    first: int
+    second: int
+    homography: bytes  # nine little-endian float64
+    shared: int
+
+
+@dataclass(frozen=True)
+class Match:
+    """The outcome of registering two photos, named by their keys, and of linking their cracks."""
+
+    first: str
+    second: str
+    homography: bytes | None
+    links: tuple[StoredLink, ...]
+
+
+class Mark(NamedTuple):
+    """A point of a photo that lies on a track."""
+
+    track_id: str
+    born: int  # an id with a lower number was given earlier
+    place: str
+    x: float
+    y: float
+
+
+class Tally(NamedTuple):
+    """Sums over the log rates of growing cracks."""
+
+    cracks: int
+    total: float
+    squares: float
+
+
+class Prior(NamedTuple):
+    log_rate: float
+    spread: float
+
+
+def photo_key(result: Result, frame: int | None) -> str:
+    return f"{result.content_hash}/{result.model_version}/{'' if frame is None else frame}"

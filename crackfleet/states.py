@@ -71,3 +71,8 @@ def crack_state(width_mm: float | None, limits: WidthLimits | None) -> State:
     if limits is None:
         return State.UNRATED
     return State.UNSCALED if width_mm is None else limits.state(width_mm)
+
+
+def is_steel_element(material: Material | None, material_source: str | None) -> bool:
+    """Many steel bridges have concrete decks and piers, so the inventory's word is not enough."""
+    return material is Material.STEEL and material_source == "sidecar"

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,11 +14,12 @@ import pytest
 
 from crackfleet.actions.batches import make_batches
 from crackfleet.actions.observe import Observer
+from crackfleet.actions.refresh import call_here
 from crackfleet.actions.score import Request, run
 from crackfleet.actions.settings import Settings
 from crackfleet.storage import locate
 from crackfleet.synthetic.fleet import photograph
-from crackfleet.tables.schema import TABLES
+from crackfleet.tables.folder import TABLES
 
 COMMAND = [sys.executable, "-m", "crackfleet"]
 
@@ -76,7 +78,7 @@ class Site:
     def score(self, settings=None, engine=None, **options):
         self.opened = []
         request = Request(self.archive, self.tables, Settings(**settings or {}), **options)
-        return run(request, engine or self.engine)
+        return run(request, SimpleNamespace(observe=engine or self.engine, call=call_here))
 
     def rows(self, table):
         folder = self.tables / table

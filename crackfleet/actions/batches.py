@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from crackfleet.actions.plan import Job, Task
 from crackfleet.bundles import Bundle
@@ -34,8 +34,14 @@ class Models(NamedTuple):
         return sum(len(data) for bundle in self if bundle for data in bundle.files.values())
 
 
-# Has every task observed, and reports each exactly once.
-Engine = Callable[[Job, Models, Sequence[Task]], Generator[Report, None, None]]
+class Engine(Protocol):
+    def observe(
+        self, job: Job, models: Models, tasks: Sequence[Task]
+    ) -> Generator[Report, None, None]:
+        """Have every task observed, and report each exactly once."""
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Run a function on a worker. Several threads may call this at once."""
 
 
 def make_batches(tasks: Sequence[Task], workers: int) -> list[list[Task]]:

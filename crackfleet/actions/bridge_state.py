@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 
 from crackfleet.archive.facts import Facts, merge
 from crackfleet.archive.layout import folders_above
-from crackfleet.records import Kind, Status
+from crackfleet.records import Kind, Mark, Status
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import BridgeStore, Document, History, Note, record
 
@@ -18,6 +18,8 @@ class BridgeState:
     files: dict[str, History] = field(default_factory=dict)
     sidecars: dict[str, Facts] = field(default_factory=dict)  # by folder
     inventory: Facts | None = None
+    marks: list[Mark] = field(default_factory=list)  # they keep each track's id
+    opinions: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by `fingerprint`
 
     def replay(self, notes: Iterable[Note]) -> None:
         for note in notes:

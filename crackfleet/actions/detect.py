@@ -7,11 +7,11 @@ from crackfleet.actions.rating import Rating, rate
 from crackfleet.actions.settings import Settings
 from crackfleet.archive.facts import Facts
 from crackfleet.archive.photos import decode_colour, decode_grey, open_photo
-from crackfleet.archive.scale import MM_PER_PX_RANGE, Scale, find_scale
+from crackfleet.archive.scale import MM_PER_PX_RANGE, find_scale
 from crackfleet.archive.tags import read_tags
 from crackfleet.bundles import load_bundle
 from crackfleet.errors import BadFileError, UsageError
-from crackfleet.records import Crack
+from crackfleet.records import Crack, Scale
 from crackfleet.report.overlay import Mark, draw_overlay
 from crackfleet.states import Material, State, worst
 from crackfleet.storage import Location, Where, locate

@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
@@ -17,7 +18,8 @@ from crackfleet.archive.listing import COLD, Source
 from crackfleet.archive.photos import decode_grey, open_photo
 from crackfleet.archive.tags import read_tags
 from crackfleet.errors import BadFileError, ColdStorageError, StorageError
-from crackfleet.records import Result, Status
+from crackfleet.history.keepsakes import keepsake
+from crackfleet.records import Found, Keepsake, Result, Status, photo_key
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import Attempt, BridgeStore, Note
 from crackfleet.vision.detector import Detector
@@ -41,8 +43,7 @@ class Observer:
         started, megapixels = time.monotonic(), 0.0
         tables = Tables(self._job.tables)
         for bridge_id, group in groupby(self._read_ahead(tasks), lambda pair: pair[0].bridge_id):
-            notes = [self._observe(task, data) for task, data in group]
-            BridgeStore(tables, bridge_id).append(notes)
+            notes = _store(BridgeStore(tables, bridge_id), [self._observe(*pair) for pair in group])
             megapixels += sum(note.result.megapixels for note in notes if note.result)
         files = Counter(task.bridge_id for task in tasks)
         seconds = time.monotonic() - started
@@ -60,28 +61,28 @@ class Observer:
                 yield waiting.popleft()
         yield from waiting
 
-    def _observe(self, task: Task, reading: Future[bytes] | None) -> Note:
-        attempt, content_hash = self._job.attempt, None
+    def _observe(self, task: Task, reading: Future[bytes] | None) -> tuple[Attempt, Found | None]:
+        attempt, content_hash = partial(self._job.attempt, task.source), None
         try:
             with self._opened(task.source, reading) as (content_hash, examine):
-                scored = attempt(task.source, Status.SCORED, None, content_hash)
-                result = None if content_hash in task.known else examine(scored)
-            if result and result.tags.thermal:
-                return Note(attempt(task.source, Status.SKIPPED, "a thermal frame", content_hash))
-            return Note(scored, result)
+                scored = attempt(Status.SCORED, None, content_hash)
+                found = None if content_hash in task.known else examine(scored)
+            if found and found[0].tags.thermal:
+                return attempt(Status.SKIPPED, "a thermal frame", content_hash), None
+            return scored, found
         except BadFileError as error:
-            return Note(attempt(task.source, Status.REJECTED, str(error), content_hash))
+            return attempt(Status.REJECTED, str(error), content_hash), None
         except ColdStorageError:
-            return Note(attempt(task.source, Status.SKIPPED, COLD))
+            return attempt(Status.SKIPPED, COLD), None
         except StorageError as error:
-            return Note(attempt(task.source, Status.FAILED, str(error)))
+            return attempt(Status.FAILED, str(error)), None
         except Exception as error:  # a fault of ours must not cost the other files their rows
-            return Note(attempt(task.source, Status.FAILED, f"internal error: {error!r}"))
+            return attempt(Status.FAILED, f"internal error: {error!r}"), None
 
     @contextmanager
     def _opened(
         self, source: Source, reading: Future[bytes] | None
-    ) -> Iterator[tuple[str, Callable[[Attempt], Result]]]:
+    ) -> Iterator[tuple[str, Callable[[Attempt], Found]]]:
         """The content's hash, and the function that finds its cracks."""
         if reading is None:
             with open_clip(self._job.archive, source.files) as clip:
@@ -92,12 +93,24 @@ class Observer:
             raise StorageError("it changed while the run was under way")
         yield hashlib.sha256(data).hexdigest(), partial(self._photo, data)
 
-    def _photo(self, data: bytes, attempt: Attempt) -> Result:
+    def _photo(self, data: bytes, attempt: Attempt) -> Found:
         assert attempt.content_hash
         tags = read_tags(open_photo(data))
         if tags.thermal:
-            return Result(attempt.content_hash, attempt.model_version, 0, 0, tags, ())
+            return Result(attempt.content_hash, attempt.model_version, 0, 0, tags, ()), []
         grey = decode_grey(data)
         height, width = grey.shape
         cracks = self._detector(grey)
-        return Result(attempt.content_hash, attempt.model_version, width, height, tags, cracks)
+        result = Result(attempt.content_hash, attempt.model_version, width, height, tags, cracks)
+        return result, [keepsake(grey, cracks)]
+
+
+def _store(store: BridgeStore, observed: Sequence[tuple[Attempt, Found | None]]) -> list[Note]:
+    name, notes, keepsakes = uuid.uuid4().hex, [], dict[str, Keepsake]()
+    for attempt, found in observed:
+        result, kept = found or (None, [])
+        notes.append(Note(attempt, result and replace(result, kept_in=name if kept else "")))
+        keepsakes |= {photo_key(result, one.frame): one for one in kept if result}
+    store.keep(name, keepsakes)
+    store.append(notes)
+    return notes

@@ -6,7 +6,7 @@ from crackfleet.actions.watch import Watch
 from crackfleet.archive.clips import Clip
 from crackfleet.bundles import Bundle
 from crackfleet.fusion.classifier import Classifier
-from crackfleet.records import CameraTags, ClipFacts, Opinion, Result
+from crackfleet.records import CameraTags, ClipFacts, Found, Opinion, Result
 from crackfleet.tables.store import Attempt
 from crackfleet.vision.detector import Detector
 
@@ -17,14 +17,14 @@ class ClipObserver:
         self._detector, self._classifier = detector, Classifier(fusion, gpu)
         self._limits = fusion.card.settings["limits"]
 
-    def __call__(self, clip: Clip, attempt: Attempt) -> Result:
+    def __call__(self, clip: Clip, attempt: Attempt) -> Found:
         watch = Watch(self._detector, self._classifier.framing, attempt.given_mm_per_px)
         found = self._classifier.judge(watch.windows(clip.frames()))
         to_scale = self._classifier.framing.mm_per_px is not None
         opinion = (
             None if found is None else Opinion(tuple(found.tolist()), to_scale, **self._limits)
         )
-        return Result(
+        result = Result(
             clip.content_hash,
             attempt.model_version,
             watch.width_px,
@@ -34,3 +34,4 @@ class ClipObserver:
             ClipFacts(watch.frames, watch.depth_mm_per_px(), opinion, clip.fault),
             attempt.given_mm_per_px,
         )
+        return result, watch.keepsakes()

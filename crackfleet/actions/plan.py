@@ -91,7 +91,7 @@ def make_plan(
     published = tables.published()
     rules = [
         __version__,
-        job.settings.model_dump(include={"inspection_days", "limits", "state_from"}),
+        job.settings.model_dump(include={"inspection_days", "limits", "state_from", "trends"}),
     ]
     stale = []
     for bridge_id in bridge_ids:

@@ -1,78 +1,43 @@
 """Bringing the store and the tables up to date, bridge by bridge."""
 
+import functools
 import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from dataclasses import replace
 
-from crackfleet.actions.bridge_state import state_file
-from crackfleet.actions.fold import fold
+from crackfleet.actions.forecast import with_life
 from crackfleet.actions.plan import IO_THREADS, BridgePlan, Job
-from crackfleet.errors import CrackfleetError
-from crackfleet.records import Status
+from crackfleet.actions.priority import ranked, summarise
+from crackfleet.actions.refresh import Call, Summary, refresh_bridge
+from crackfleet.bundles import load_bundle
+from crackfleet.history.life import fleet_priors
 from crackfleet.tables.folder import Tables
-from crackfleet.tables.schema import InspectionRow
-from crackfleet.tables.store import BridgeStore, Ledger, Note, ledger
+from crackfleet.tables.history_schema import BridgeRow, TrendRow
+from crackfleet.tables.parquet import read_records
+from crackfleet.tables.store import BridgeStore, Growth, Ledger, ledger
 
 FLUSH_EVERY_S = 30
-
-
-class Published(NamedTuple):
-    bridge_id: str
-    digest: str
-    faulty: bool
-    inspections: list[InspectionRow]
-    counts: Counter[str]  # of this run's work, by column of `runs`
-
-
-def publish_bridge(job: Job, tables: Tables, plan: BridgePlan) -> Published:
-    store = BridgeStore(tables, plan.bridge_id)
-    journal, notes = store.read_journal()
-    results, state = store.read_results(), state_file(tables, store).load()
-    new = {note.attempt.key: note.result for note in notes if note.result}
-    results |= new
-    state.replay([*notes, *map(Note, plan.verdicts)])
-    state.adopt(plan.sidecars, plan.inventory)
-    for path in plan.joined:
-        del state.files[path]
-    state.follow_moves(plan.present)
-    counts = Counter({"pruned": state.prune(plan.present) if job.prune else 0})
-    if any(history.good and history.good.key not in results for history in state.files.values()):
-        raise CrackfleetError(f"{store.folder}: results are missing; restore it from a backup")
-    rows = fold(plan.bridge_id, state, results, job.settings)
-
-    if new:
-        store.write_results(results)
-    state_file(tables, store).save(state)
-    store.clear_journal(journal)
-    tables.write_bridge("cracks", plan.bridge_id, rows.cracks)
-    tables.write_bridge("observations", plan.bridge_id, rows.observations)
-
-    for row in rows.observations:
-        latest = state.files[row.path].latest
-        if latest.run_id == job.run_id and latest.status is Status.SCORED:
-            counts.update({row.status: 1, "cracks": row.cracks or 0})  # a copy is skipped
-        elif latest.run_id == job.run_id:
-            counts[latest.status] += 1
-    settled = all(state.files[task.source.path].latest.content_hash for task in plan.tasks)
-    faulty = any(row.reason and row.status is not Status.SKIPPED for row in rows.observations)
-    return Published(
-        plan.bridge_id, plan.digest if settled else "", faulty, rows.inspections, counts
-    )
+# Up to these many new and stored files, a bridge takes less time here than a worker takes to start.
+SMALL_UPLOAD, SMALL_BRIDGE = 32, 1000
 
 
 class Publisher:
     """Publishes bridges in the background, and records their completion last."""
 
-    def __init__(self, job: Job, tables: Tables, progress: Ledger, counts: Counter[str]) -> None:
-        self._job, self._tables, self._progress = job, tables, progress
+    def __init__(
+        self, job: Job, tables: Tables, progress: Ledger, counts: Counter[str], call: Call
+    ) -> None:
+        self._job, self._tables, self._progress, self._call = job, tables, progress, call
         self._pool = ThreadPoolExecutor(IO_THREADS)
-        self._pending: list[Future[Published]] = []
+        self._pending: list[Future[Summary]] = []
         self._flushed_at = time.monotonic()
         self._counts = counts
+        self._priors = fleet_priors(growth.tallies for growth in progress.growth.values())
+        self._fusion = functools.cache(lambda: load_bundle("fusion", job.settings.fusion.model))
 
     def submit(self, plan: BridgePlan) -> None:
-        self._pending.append(self._pool.submit(publish_bridge, self._job, self._tables, plan))
+        self._pending.append(self._pool.submit(self._publish, plan))
 
     def flush_if_due(self) -> None:
         if time.monotonic() - self._flushed_at > FLUSH_EVERY_S:
@@ -81,6 +46,20 @@ class Publisher:
     def close(self) -> None:
         self._pool.shutdown()
         self._flush()
+        self._revise_lives()
+
+    def _publish(self, plan: BridgePlan) -> Summary:
+        if len(plan.tasks) <= SMALL_UPLOAD and len(plan.present) + plan.gone <= SMALL_BRIDGE:
+            refreshed = refresh_bridge(self._job, plan, self._priors, self._fusion, self._call)
+        else:
+            fusion = functools.partial(lambda bundle: bundle, self._fusion())
+            refreshed = self._call(refresh_bridge, self._job, plan, self._priors, fusion)
+        for file, data in refreshed.store_files:
+            self._tables.write(file, data)
+        BridgeStore(self._tables, plan.bridge_id).clear_journal(refreshed.journal)
+        for file, data in refreshed.table_files:
+            self._tables.write(file, data)
+        return refreshed.summary
 
     def _flush(self) -> None:
         """A bridge that cannot be published is raised, after the others are recorded."""
@@ -88,14 +67,45 @@ class Publisher:
         self._pending = [future for future in self._pending if future not in ended]
         done = [future.result() for future in ended if future.exception() is None]
         if done:
-            rows = [row for bridge in done for row in bridge.inspections]
-            self._tables.replace_inspections([bridge.bridge_id for bridge in done], rows)
-            self._progress.digests |= {bridge.bridge_id: bridge.digest for bridge in done}
-            self._progress.faulty -= {bridge.bridge_id for bridge in done}
-            self._progress.faulty |= {bridge.bridge_id for bridge in done if bridge.faulty}
-            ledger(self._tables).save(self._progress)
-        for bridge in done:
-            self._counts.update(bridge.counts, bridges=1)
+            progress, ids = self._progress, {summary.bridge_id for summary in done}
+            self._tables.replace_inspections(ids, [row for one in done for row in one.inspections])
+            others = [row for row in self._tables.bridges() if row.bridge_id not in ids]
+            self._tables.write_bridges(ranked(others + [one.bridge for one in done if one.bridge]))
+            progress.digests |= {one.bridge_id: one.digest for one in done}
+            progress.faulty = progress.faulty - ids | {one.bridge_id for one in done if one.faulty}
+            progress.growth = {
+                name: own for name, own in progress.growth.items() if name not in ids
+            }
+            progress.growth |= {
+                one.bridge_id: Growth(one.tallies, self._priors) for one in done if one.tallies
+            }
+            progress.revising = bool(progress.growth)
+            ledger(self._tables).save(progress)
+        for summary in done:
+            self._counts.update(summary.counts, bridges=1)
         self._flushed_at = time.monotonic()
         for future in ended:
             future.result()
+
+    def _revise_lives(self) -> None:
+        """When the fleet's prior has moved, the years of every growing crack move with it."""
+        progress = self._progress
+        if not progress.revising:
+            return
+        priors = fleet_priors(growth.tallies for growth in progress.growth.values())
+        stale = progress.stale_lives(priors)
+
+        def revise(bridge: BridgeRow) -> BridgeRow:
+            if bridge.bridge_id not in stale:
+                return bridge
+            old = read_records(TrendRow, self._tables.bridge_file("trends", bridge.bridge_id))
+            trends = [with_life(row, priors, self._job.settings) for row in old]
+            self._tables.write(*self._tables.encoded("trends", bridge.bridge_id, trends))
+            return summarise(bridge, trends)
+
+        if stale:
+            with ThreadPoolExecutor(IO_THREADS) as pool:
+                self._tables.write_bridges(ranked(list(pool.map(revise, self._tables.bridges()))))
+        progress.growth |= {name: replace(progress.growth[name], priors=priors) for name in stale}
+        progress.revising = False
+        ledger(self._tables).save(progress)

@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-from crackfleet.archive.scale import Scale
-from crackfleet.records import Crack, Sizes
+from crackfleet.records import Crack, Scale, Sizes
 from crackfleet.states import State, WidthLimits, crack_state
 
 FINEST_PX = 1.0  # thinner cracks are often found, but cannot be counted on
@@ -12,6 +11,7 @@ FINEST_PX = 1.0  # thinner cracks are often found, but cannot be counted on
 
 class Rating(NamedTuple):
     mm_per_px: float | None
+    scale_error: float | None
     length_mm: float | None
     width_mm: float | None
     max_width_mm: float | None
@@ -22,19 +22,20 @@ class Rating(NamedTuple):
 
 
 def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Rating:
-    """The depth around a crack comes before `scale`."""
-    if sizes := crack.sizes:
-        scale = Scale(sizes.mm_per_px, "depth")
-    elif scale:
+    """A crack's own scale comes before `scale`."""
+    sizes = crack.sizes
+    if scale and not sizes:
         in_px = crack.length_px, crack.width_px, crack.max_width_px, 1
-        sizes = Sizes(*(size * scale.mm_per_px for size in in_px))
-    else:
+        length_mm, width_mm, widest_mm, mm_per_px = (size * scale.mm_per_px for size in in_px)
+        sizes = Sizes(length_mm, width_mm, widest_mm, mm_per_px, scale.error)
+    if not sizes:
         state = crack_state(None, limits)
-        return Rating(None, None, None, None, None, state, state, state)
+        return Rating(None, None, None, None, None, None, state, state, state)
     widest_mm = sizes.max_width_mm
-    error_mm = math.hypot(crack.width_error_px * scale.mm_per_px, scale.error * widest_mm)
+    error_mm = math.hypot(crack.width_error_px * sizes.mm_per_px, sizes.error * widest_mm)
     return Rating(
-        mm_per_px=scale.mm_per_px,
+        mm_per_px=sizes.mm_per_px,
+        scale_error=sizes.error,
         length_mm=sizes.length_mm,
         width_mm=sizes.width_mm,
         max_width_mm=widest_mm,

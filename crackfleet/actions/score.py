@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from crackfleet.actions.batches import Engine, Models
 from crackfleet.actions.plan import BridgePlan, Job, make_plan
-from crackfleet.actions.publish import Publisher
 from crackfleet.actions.run_log import RunLog, logged_run, next_run_id
 from crackfleet.actions.settings import Settings
 from crackfleet.archive.listing import Listing, is_camera, is_sidecar, list_archive
@@ -20,6 +20,9 @@ from crackfleet.tables.folder import Tables
 from crackfleet.tables.schema import RunRow
 from crackfleet.tables.store import Ledger, ledger
 from crackfleet.vision.version import model_version
+
+if TYPE_CHECKING:
+    from crackfleet.actions.publish import Publisher
 
 OnProgress = Callable[[int, int], None]  # files done, and files in all
 
@@ -52,12 +55,14 @@ def run(request: Request, engine: Engine, on_progress: OnProgress | None = None)
             ledger(tables).save(progress)
             tables.create(absent)
         job, plans = _plan(request, replace(job, run_id=log.row.run_id), progress)
-        if plans:
+        if plans or progress.revising:
+            from crackfleet.actions.publish import Publisher  # a run with nothing new is spared it
+
             progress.digests |= {plan.bridge_id: "" for plan in plans}
             progress.rescore_since = job.rescore_since or progress.rescore_since
             ledger(tables).save(progress)
             log.row.faults = tuple(sorted({fault for plan in plans for fault in plan.faults}))
-            with closing(Publisher(job, tables, progress, log.counts)) as publisher:
+            with closing(Publisher(job, tables, progress, log.counts, engine.call)) as publisher:
                 _work(job, bundle, plans, engine, publisher, log, on_progress)
             if request.rescore:
                 ledger(tables).save(replace(progress, rescore_since=None))
@@ -111,7 +116,7 @@ def _work(
     bundle: Bundle,
     plans: list[BridgePlan],
     engine: Engine,
-    publisher: Publisher,
+    publisher: "Publisher",
     log: RunLog,
     on_progress: OnProgress | None,
 ) -> None:
@@ -127,7 +132,7 @@ def _work(
     notify(0, len(tasks))
     clips = any(task.source.kind is Kind.CLIP for task in tasks)
     models = Models(bundle, load_bundle("fusion", job.settings.fusion.model) if clips else None)
-    with closing(engine(job, models, tasks)) as reports:
+    with closing(engine.observe(job, models, tasks)) as reports:
         for report in reports:
             left.subtract(report.files)
             for bridge_id in report.files:

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt, ValidationError
 
 from crackfleet.errors import MissingError, UsageError
 from crackfleet.fusion.settings import Fusion
+from crackfleet.history.settings import Trends
 from crackfleet.sections import Section, explain
 from crackfleet.states import Limits, WidthLimits
 from crackfleet.storage import Where, locate
@@ -29,6 +30,7 @@ class Settings(Section):
     detection: Detection = Detection()
     state_from: Literal["width", "fusion"] = "width"  # what sets the state of a clip
     fusion: Fusion = Fusion()
+    trends: Trends = Trends()
     cluster: Cluster = Cluster()
     train_segmenter: SegmenterTraining = SegmenterTraining()
 

@@ -13,9 +13,10 @@ from crackfleet.frames import Frame
 from crackfleet.fusion.settings import FRAMES, Framing
 from crackfleet.fusion.windows import Window, cut_window
 from crackfleet.geometry import chained, moved, widest_spot
-from crackfleet.history.trails import Trails
+from crackfleet.history.keepsakes import keepsake
+from crackfleet.history.trails import SURE_CONFIDENCE, Trails
 from crackfleet.history.views import View, sharpness
-from crackfleet.records import Crack
+from crackfleet.records import Crack, Keepsake
 from crackfleet.vision.detector import Detector, likeliest_spot
 from crackfleet.vision.surface import square_on, with_depth
 
@@ -35,9 +36,9 @@ class _Shot:
 
 
 class _Spot(NamedTuple):
-    """A place for the fusion model to look at. Any crack comes before the likeliest near miss."""
+    """A place for the fusion model to look at. A sure crack, a doubtful one, or a near miss."""
 
-    priority: tuple[bool, float]
+    priority: tuple[int, float]
     shot: _Shot
     point: np.ndarray
 
@@ -56,6 +57,7 @@ class Watch:
         self._motion: np.ndarray | None = None  # since the last measured frame
         self._depths = np.zeros(2**16, np.int64)
         self._last: _Shot | None = None
+        self._kept: list[Keepsake] = []
         self.frames, self.width_px, self.height_px = 0, 0, 0
 
     def windows(self, frames: Iterable[Frame]) -> Iterator[Window]:
@@ -77,10 +79,16 @@ class Watch:
             if window := self._window(shots, spots):
                 yield window
             del shots, spots
+            self._kept = self.keepsakes()
 
     def cracks(self) -> tuple[Crack, ...]:
         """Widest first."""
         return tuple(sorted(self._trails.cracks(), key=_width, reverse=True))
+
+    def keepsakes(self) -> list[Keepsake]:
+        """Of the frames that its cracks are shown on."""
+        shown = self._trails.frames()
+        return [kept for kept in self._kept if kept.frame in shown]
 
     def depth_mm_per_px(self) -> float | None:
         """At the median of all valid depth."""
@@ -107,13 +115,17 @@ class Watch:
             replace(with_depth(crack, shot.frame), frame=shot.frame.number)
             for crack in self._detector.cracks(shot.grey, logits)
         ]
-        self._trails.see(shot.view, self._motion, cracks, shot.sharpness)
+        self._trails.move(self._motion)
         self._motion = np.eye(3)
         if cracks:
-            widest = max(cracks, key=_width)
-            return _Spot((True, _width(widest)[1]), shot, widest_spot(widest))
+            kept = keepsake(shot.grey, cracks, shot.frame.number)
+            self._trails.see(kept.look, cracks, shot.sharpness)
+            self._kept.append(kept)
+            widest = max(cracks, key=_interest)
+            return _Spot(_interest(widest), shot, widest_spot(widest))
+        self._trails.see_none(shot.grey.shape)
         likeness, point = likeliest_spot(logits)
-        return _Spot((False, likeness), shot, point)
+        return _Spot((0, likeness), shot, point)
 
     def _window(self, shots: list[_Shot], spots: list[_Spot]) -> Window | None:
         frames = [shot.frame for shot in shots]
@@ -123,7 +135,9 @@ class Watch:
         for shot in shots[1:]:
             poses.append(poses[-1] if shot.motion is None else shot.motion @ poses[-1])
         spots = sorted(spots, key=lambda spot: spot.priority, reverse=True)
-        if sum(spot.priority[0] for spot in spots) > 2:  # one frame's widest may be a slip
+        if (
+            sum(0 < spot.priority[0] == spots[0].priority[0] for spot in spots) > 2
+        ):  # one frame's widest may be a slip
             spots = spots[1:]
         for _, shot, point in spots:
             place = square_on(shot.frame, point)
@@ -153,6 +167,10 @@ def _sharpest(shots: list[_Shot]) -> set[int]:
             travel = 0.0
         stretches[-1].append(index)
     return {max(stretch, key=lambda index: shots[index].sharpness) for stretch in stretches}
+
+
+def _interest(crack: Crack) -> tuple[int, float]:
+    return 1 + (crack.confidence >= SURE_CONFIDENCE), crack.ranking_width
 
 
 def _width(crack: Crack) -> tuple[bool, float]:

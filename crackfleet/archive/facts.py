@@ -34,6 +34,10 @@ class Facts:
     problems: tuple[str, ...] = ()
     unreadable: bool = False
 
+    @property
+    def material_or_default(self) -> Material | None:
+        return self.material or (None if "material" in self.unknown else Material.REINFORCED)
+
     def after(self, earlier: "Facts | None") -> "Facts":
         """A file that has become unreadable leaves in force what it last said."""
         if self.unreadable and earlier is not None:

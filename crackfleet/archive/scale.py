@@ -1,17 +1,15 @@
 """Millimetres per pixel, from what the owner or the camera says. Never a guess."""
 
 import math
-from typing import NamedTuple
 
 from crackfleet.archive.facts import Facts
-from crackfleet.records import CameraTags
+from crackfleet.records import CameraTags, Scale
 
 MM_PER_PX_RANGE = (0.001, 100.0)
 DISTANCE_RANGE_M = (0.02, 500.0)  # cameras write larger numbers to mean infinity
 # Allowances for the error of each source, as a share. A distance holds only at the centre of a
 # surface seen square-on, and autofocus reports it in coarse steps.
 SCALE_ERRORS = {
-    "depth": 0.04,
     "mm_per_px": 0.03,
     "distance_m": 0.12,
     "laser": 0.12,
@@ -23,20 +21,15 @@ _FRAME_WIDTHS_MM = {4 / 3: 34.6, 3 / 2: 36.0, 16 / 9: 35.3}
 _SENSOR_WIDTHS_MM = (6.17, 7.5, 13.2, 17.3, 22.4, 23.5, 35.9, 43.8, 53.4)
 
 
-class Scale(NamedTuple):
-    mm_per_px: float
-    source: str
-
-    @property
-    def error(self) -> float:
-        return SCALE_ERRORS[self.source]
+def scale_from(source: str, mm_per_px: float) -> Scale:
+    return Scale(mm_per_px, source, SCALE_ERRORS[source])
 
 
 def find_scale(facts: Facts, tags: CameraTags, width_px: int, height_px: int) -> Scale | None:
     if "scale" in facts.unknown:
         return None
     if facts.mm_per_px:
-        return Scale(facts.mm_per_px, "mm_per_px")
+        return scale_from("mm_per_px", facts.mm_per_px)
     focal_px = focal_length_px(tags, width_px, height_px)
     distances = {
         "distance_m": facts.distance_m,
@@ -45,7 +38,7 @@ def find_scale(facts: Facts, tags: CameraTags, width_px: int, height_px: int) ->
     }
     for source, distance_m in distances.items():
         if focal_px and distance_m and DISTANCE_RANGE_M[0] <= distance_m <= DISTANCE_RANGE_M[1]:
-            return Scale(1000 * distance_m / focal_px, source)
+            return scale_from(source, 1000 * distance_m / focal_px)
     return None
 
 

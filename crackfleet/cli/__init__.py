@@ -8,12 +8,12 @@ from typing import Annotated
 import typer
 
 from crackfleet import __version__
-from crackfleet.cli import demo, detect, models, prepare, score, status
+from crackfleet.cli import demo, detect, life, models, prepare, score, status
 from crackfleet.cli.output import EXIT_FAILED, EXIT_USAGE, complain
 from crackfleet.errors import CrackfleetError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo.demo, detect.detect, score.score, status.status, prepare.prepare):
+for command in (demo.demo, detect.detect, score.score, status.status, life.life, prepare.prepare):
     app.command()(command)
 app.add_typer(models.train, name="train")
 app.add_typer(models.evaluate, name="evaluate")

@@ -18,17 +18,34 @@ def demo(
     with output.progress() as on_progress:
         result = run_demo(out, on_progress)
     output.say_table(
-        ["generated photo", "material", "drawn mm", "measured mm", "state"],
+        [
+            "bridge",
+            "element",
+            "drawn mm, by year",
+            "last mm",
+            "state",
+            "trend",
+            "mm a year",
+            "years left",
+        ],
         [
             (
-                shot.path,
-                row.material,
-                number(shot.width_mm, 2),
-                number(row.max_width_mm, 2),
+                place.bridge_id,
+                place.element,
+                " ".join(f"{width_mm:.2f}" for width_mm in place.widths_mm),
+                number(row.width_mm, 2),
                 row.state,
+                row.trend,
+                number(row.width_rate_mm_per_year, 2),
+                number(row.years_to_next_limit, 1),
             )
-            for shot, row in result.shots
+            for place, row in result.cracks
         ],
+    )
+    say()
+    output.say_table(
+        ["rank", "generated bridge", "why"],
+        [(row.priority_rank, row.name, row.priority_reason) for row in result.bridges],
     )
     say()
     show_run(result.run, result.tables.url)

@@ -35,15 +35,15 @@ def score(
     """Score what is new in an archive, and bring the tables up to date."""
     from crackfleet.actions.score import Request, preview, run
     from crackfleet.actions.settings import load_settings
-    from crackfleet.pipelines.observers import ray_engine
+    from crackfleet.pipelines.observers import RayEngine
 
     settings = load_settings(config, cluster={"address": address})
     request = Request(archive, out, settings, bridge or (), rescore, prune)
     if dry_run:
         _show_plans(preview(request), prune, json)
         return
-    with output.progress() as on_progress:
-        row = run(request, ray_engine, on_progress)
+    with output.progress() as on_progress, RayEngine(settings.cluster) as engine:
+        row = run(request, engine, on_progress)
     if json:
         output.say_json(asdict(row))
     else:

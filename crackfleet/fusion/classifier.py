@@ -1,6 +1,6 @@
 """A loaded fusion bundle that turns windows into probabilities."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -47,8 +47,12 @@ class Classifier:
     def judge(self, windows: Iterable[Window]) -> np.ndarray | None:
         """A clip's four probabilities: its worst window's, by likeliest state and then by expected
         severity. A mean would hide a crack that the camera passes in a second."""
-        stream, found = iter(windows), []
-        while batch := list(islice(stream, self._batch_size)):
-            found += list(self(batch))
         severities = np.arange(len(RATED))
-        return max(found, key=lambda own: (own.argmax(), own @ severities), default=None)
+        return max(
+            self.each(windows), key=lambda own: (own.argmax(), own @ severities), default=None
+        )
+
+    def each(self, windows: Iterable[Window]) -> Iterator[np.ndarray]:
+        stream = iter(windows)
+        while batch := list(islice(stream, self._batch_size)):
+            yield from self(batch)

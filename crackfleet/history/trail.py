@@ -5,14 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 from scipy.spatial import KDTree
 
 from crackfleet.geometry import inside, moved, widest_spot
-from crackfleet.history.views import View
-from crackfleet.records import Crack
+from crackfleet.history.links import Line
+from crackfleet.records import Crack, Look
 
-STEP_PX = 2.0
 BORDER_PX = 30  # nearer the edge than this, a frame cuts a stretch short
 BORDER_RANK = 0.5
 WHOLE_SHARE = 0.8
@@ -20,25 +18,19 @@ UNSCALED_RANK = 1e-3  # any frame with depth shows a crack better than one witho
 MIN_SHARED, SURELY_SHARED = 8, 40  # points
 
 
-class Sighting:
+class Sighting(Line):
     """A crack as one frame shows it."""
 
-    def __init__(self, crack: Crack, view: View, sharpness: float) -> None:
+    def __init__(self, crack: Crack, view: Look, sharpness: float) -> None:
+        super().__init__(crack)
         self.crack, self.view = crack, view
         self.rank = sharpness * (1 if crack.sizes else UNSCALED_RANK)
-        line = shapely.segmentize(shapely.from_wkb(crack.centreline), STEP_PX)
-        self.points = shapely.get_coordinates(line)
-        self.tree = KDTree(self.points)
-        self.tolerance_px = max(4, max(view.shape) / 250) + crack.width_px / 2
-
-    def near(self, points: np.ndarray, tolerance_px: float) -> np.ndarray:
-        finite = np.nan_to_num(points, nan=-1e6)
-        return np.isfinite(self.tree.query(finite, distance_upper_bound=tolerance_px)[0])
+        self.reach_px = max(4, max(view.shape) / 250) + crack.width_px / 2
 
     def runs_along(self, points: np.ndarray) -> bool:
         """Cracks that only cross share too few points."""
         shown = points[inside(points, self.view.shape)]
-        shared = np.count_nonzero(self.near(shown, self.tolerance_px))
+        shared = np.count_nonzero(self.near(shown, self.reach_px))
         half = min(len(shown), len(self.points)) / 2
         return bool(shared >= np.clip(half, MIN_SHARED, SURELY_SHARED))
 
@@ -54,7 +46,7 @@ class _Best(NamedTuple):
 class Trail:
     """Its points lie in the pixels of `view`, the frame that last showed it."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: Look) -> None:
         self.view = view
         self.to_now: np.ndarray | None = np.eye(3)  # None once the camera's motion was lost
         self.points = np.empty((0, 2))
@@ -69,7 +61,7 @@ class Trail:
     def placed(self) -> np.ndarray:
         return self.points if self.to_now is None else moved(self.points, self.to_now)
 
-    def move_to(self, view: View) -> None:
+    def move_to(self, view: Look) -> None:
         """Stretches left more than a frame behind keep their length, but not their place."""
         motion = np.eye(3) if self.to_now is None else self.to_now
         self._best = [best._replace(spot=moved(best.spot, motion)) for best in self._best]
@@ -95,6 +87,10 @@ class Trail:
         self._shown.append(shown)
         self.seen += 1
 
+    def frames(self) -> set[int | None]:
+        """Those that it may yet be shown on."""
+        return {best.crack.frame for best in self._best}
+
     def crack(self) -> Crack:
         """Its sharpest fair view, unless that does not show a stretch that is clearly wider."""
         scaled = [best for best in self._best if best.crack.sizes] or self._best
@@ -106,17 +102,18 @@ class Trail:
             1 + shown.width_error_px / shown.max_width_px
         ):
             shown = widest
-        # The greatest of many lengths is too long, so those of frames that show it whole come first.
+        # The greatest of many lengths is too long, so frames that show it whole come first.
         whole = [own for own in self._shown if (own >= WHOLE_SHARE * self._length).all()]
         length_px, length_mm = (np.median(whole, axis=0) if whole else self._length).tolist()
         sizes = shown.sizes and replace(shown.sizes, length_mm=length_mm)
         return replace(shown, length_px=length_px, sizes=sizes)
 
     def _add(self, sighting: Sighting) -> np.ndarray:
-        crack, points, reach_px = sighting.crack, sighting.points, 2 * sighting.tolerance_px
+        crack, points, reach_px = sighting.crack, sighting.points, 2 * sighting.reach_px
         known = KDTree(self.points).query(points, distance_upper_bound=reach_px)[1]
         earlier = np.append(self._ranks, -1)[known]
         spot = widest_spot(crack)[None]
+        count = len(self._best)
         self._best = [
             best
             for best in self._best
@@ -125,7 +122,7 @@ class Trail:
                 inside(best.spot, self.view.shape, BORDER_PX) & sighting.near(best.spot, reach_px)
             )
         ]
-        if earlier[sighting.tree.query(spot[0])[1]] < sighting.rank:
+        if len(self._best) < count or earlier[sighting.tree.query(spot[0])[1]] < sighting.rank:
             cut = not inside(spot, self.view.shape, BORDER_PX)[0]
             self._best.append(_Best(crack, sighting.rank * (BORDER_RANK if cut else 1), spot))
         length = np.array([crack.length_px, crack.sizes.length_mm if crack.sizes else 0])

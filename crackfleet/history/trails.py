@@ -1,13 +1,13 @@
 """From the cracks in each frame of a clip to the cracks of the clip."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from crackfleet.geometry import chained, inside
+from crackfleet.geometry import chained, inside, translation
+from crackfleet.history.registration import register
 from crackfleet.history.trail import MIN_SHARED, Sighting, Trail
-from crackfleet.history.views import View
-from crackfleet.records import Crack
+from crackfleet.records import Crack, Look
 
 MAX_OPEN = 512  # trails that can still be met again
 MAX_RECALLED = 8  # earlier views that a new crack is looked for in
@@ -21,18 +21,21 @@ class Trails:
         self._open: list[Trail] = []  # the latest seen comes last
         self._closed: list[Crack] = []
 
-    def see(
-        self, view: View, motion: np.ndarray | None, cracks: Sequence[Crack], sharpness: float
-    ) -> None:
-        """`motion` is the homography from the frame of the previous call, if it is known."""
+    def move(self, motion: np.ndarray | None) -> None:
+        """To the next measured frame, by this homography if it is known."""
         for trail in self._open:
             trail.to_now = chained(trail.to_now, motion)
+
+    def see_none(self, shape: tuple[int, ...]) -> None:
+        self._pass_over(self._open, self._in_view(shape))
+
+    def see(self, view: Look, cracks: Sequence[Crack], sharpness: float) -> None:
         sightings = [Sighting(crack, view, sharpness) for crack in cracks]
-        visible = self._in_view(view)
+        visible = self._in_view(view.shape)
         matches = [_along(sighting, visible) for sighting in sightings]
         if not all(matches):
             self._recall(view)
-            visible = self._in_view(view)
+            visible = self._in_view(view.shape)
             matches = [_along(sighting, visible) for sighting in sightings]
         free = [
             trail for trail in self._open[-MAX_RECALLED:] if not any(trail in m for m in matches)
@@ -54,29 +57,38 @@ class Trails:
         for trail, pieces in groups.items():
             trail.add(pieces)
         rest = [trail for trail in self._open if trail not in homes]
-        for trail in rest:
-            trail.missed += trail in visible
-            trail.strayed |= trail not in visible
+        self._pass_over(rest, visible)
         self._open = rest + list(groups)
         self._close(len(self._open) - MAX_OPEN)
+
+    def frames(self) -> set[int | None]:
+        """Those that a crack is, or may yet be, shown on."""
+        return {crack.frame for crack in self._closed}.union(
+            *(trail.frames() for trail in self._open)
+        )
 
     def cracks(self) -> list[Crack]:
         self._close(len(self._open))
         return self._closed
 
-    def _in_view(self, view: View) -> dict[Trail, np.ndarray]:
+    def _in_view(self, shape: tuple[int, ...]) -> dict[Trail, np.ndarray]:
         placed = {trail: trail.placed() for trail in self._open if trail.to_now is not None}
-        return {t: at for t, at in placed.items() if inside(at, view.shape).sum() >= MIN_SHARED}
+        return {t: at for t, at in placed.items() if inside(at, shape).sum() >= MIN_SHARED}
 
-    def _recall(self, view: View) -> None:
+    def _pass_over(self, trails: Sequence[Trail], visible: Collection[Trail]) -> None:
+        for trail in trails:
+            trail.missed += trail in visible
+            trail.strayed |= trail not in visible
+
+    def _recall(self, view: Look) -> None:
         """Place again, by the look of the surface, the trails that the camera may be back at."""
-        adrift: dict[View, list[Trail]] = {}
+        adrift: dict[Look, list[Trail]] = {}
         for trail in reversed(self._open):
             near = trail.strayed and inside(trail.placed(), view.shape, -min(view.shape) / 2).any()
             if near or trail.to_now is None:
                 adrift.setdefault(trail.view, []).append(trail)
         for earlier, trails in list(adrift.items())[:MAX_RECALLED]:
-            if (homography := earlier.recognise(view)) is not None:
+            if (homography := register(earlier, view)) is not None:
                 for trail in trails:
                     trail.to_now = homography
 
@@ -97,17 +109,13 @@ def _slipped(trail: Trail, sighting: Sighting) -> bool:
     went. If a small shift lays the trail on the sighting, the trail is moved by it."""
     points = trail.placed()
     points = points[inside(points, sighting.view.shape, -SLIP_PX)]
-    probes = sighting.points[:: len(sighting.points) // 48 + 1]
-    shifts = (probes[:, None] - points).reshape(-1, 2)
-    shifts = shifts[np.abs(shifts).max(axis=1, initial=0) < SLIP_PX]
-    if not len(shifts):
+    shift = sighting.likeliest_shift(points, SLIP_PX)
+    if shift is None:
         return False
-    cells = ((shifts + SLIP_PX) // SHAPE_PX).astype(int) @ (2 * SLIP_PX, 1)
-    shift = shifts[cells == np.bincount(cells).argmax()].mean(axis=0)
     shown = points[inside(points + shift, sighting.view.shape)] + shift
     shared = np.count_nonzero(sighting.near(shown, SHAPE_PX))
     if shared < max(SHAPE_SHARE * min(len(shown), len(sighting.points)), 3 * MIN_SHARED):
         return False
-    slip = np.array([[1, 0, shift[0]], [0, 1, shift[1]], [0, 0, 1]])
+    slip = translation(shift)
     trail.to_now = slip if trail.to_now is None else slip @ trail.to_now
     return True

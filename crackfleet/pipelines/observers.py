@@ -1,13 +1,18 @@
 """The engine of `score`: batches of paths go to a pool of workers, and counts come back."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
+from typing import Any
 
 from crackfleet.actions.batches import Models, Report, make_batches
 from crackfleet.actions.plan import Job, Task
+from crackfleet.actions.settings import Cluster
 from crackfleet.pipelines.cluster import connected, scoring_pool
-from crackfleet.pipelines.pool import answers
+from crackfleet.pipelines.pool import answers, on_a_worker
 from crackfleet.records import Status
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import BridgeStore, Note
@@ -15,9 +20,19 @@ from crackfleet.tables.store import BridgeStore, Note
 CRASHED = "its worker died each time it was tried; it may need more memory"
 
 
-def ray_engine(job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report, None, None]:
-    """Files whose worker died are tried again one by one, to find the one at fault."""
-    with connected(job.settings.cluster):
+class RayEngine(ExitStack):
+    """Ray is joined or started when it is first needed, and left when this closes."""
+
+    def __init__(self, settings: Cluster) -> None:
+        super().__init__()
+        self._settings, self._guard = settings, threading.Lock()
+        self._calls: threading.Semaphore | None = None
+
+    def observe(
+        self, job: Job, models: Models, tasks: Sequence[Task]
+    ) -> Generator[Report, None, None]:
+        """Files whose worker died are tried again one by one, to find the one at fault."""
+        self._connect()
         lost = yield from _round(job, models, tasks, singly=False)
         if len(lost) > 1:
             lost = yield from _round(job, models, lost, singly=True)
@@ -28,6 +43,25 @@ def ray_engine(job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Rep
                 note = Note(job.attempt(task.source, Status.FAILED, CRASHED))
                 BridgeStore(Tables(job.tables), task.bridge_id).append([note])
                 yield Report(Counter([task.bridge_id]))
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        with self._connect():
+            return on_a_worker(function, *arguments)
+
+    def _connect(self) -> threading.Semaphore:
+        with self._guard:
+            if self._calls is None:
+                join = partial(self.enter_context, connected(self._settings))
+                if threading.current_thread() is threading.main_thread():
+                    join()
+                else:  # Ray's processes die with the thread that started them
+                    self.enter_context(ThreadPoolExecutor(1)).submit(join).result()
+                import ray
+
+                self._calls = threading.Semaphore(
+                    max(int(ray.cluster_resources().get("CPU", 1)), 1)
+                )
+            return self._calls
 
 
 def _round(

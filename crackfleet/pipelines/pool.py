@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -27,6 +28,8 @@ class PoolActor:
             answer = self._work(pickle.loads(bytes.fromhex(row["item"])))
         except CrackfleetError as error:  # results cannot be written, so going on is pointless
             answer = error
+        except Exception as error:  # Ray would drop the item, as if the worker had died
+            answer = CrackfleetError(f"internal error: {traceback.format_exception(error)[-2:]}")
         return {"key": row["key"], "answer": pickle.dumps(answer).hex()}
 
 
@@ -64,6 +67,30 @@ def answers(
     except ray.exceptions.RayError as error:
         cause = str(error).strip().splitlines()[-1]
         raise CrackfleetError(f"Ray stopped the workers: {cause}") from error
+
+
+def on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
+    """It asks for no CPU, since a pool may hold them all until this has returned."""
+    import ray
+
+    task = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(_apply)
+    try:
+        answer = ray.get(task.remote(storage_variables(), function, arguments))
+    except ray.exceptions.RayError as error:
+        raise CrackfleetError(f"a worker failed: {str(error).strip().splitlines()[-1]}") from error
+    if isinstance(answer, CrackfleetError):
+        raise answer
+    return answer
+
+
+def _apply(
+    variables: dict[str, str], function: Callable[..., Any], arguments: tuple[Any, ...]
+) -> Any:
+    os.environ.update(variables)
+    try:
+        return function(*arguments)
+    except CrackfleetError as error:
+        return error
 
 
 def _rows(items: Mapping[int, Any]) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from crackfleet.actions.score import OnProgress, Request, run
 from crackfleet.actions.settings import Settings
-from crackfleet.pipelines.observers import ray_engine
+from crackfleet.pipelines.observers import RayEngine
 from crackfleet.storage import Where
 from crackfleet.tables.schema import RunRow
 
@@ -21,7 +21,8 @@ def score(
 ) -> RunRow:
     """Score what is new in `archive`, bring the tables at `out` up to date, and return the run.
 
-    Ray is started only when there is a file to open.
+    Ray is started only when there is work for it.
     """
     request = Request(archive, out, settings or Settings(), bridges, rescore, prune)
-    return run(request, ray_engine, on_progress)
+    with RayEngine(request.settings.cluster) as engine:
+        return run(request, engine, on_progress)

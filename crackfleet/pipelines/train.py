@@ -20,7 +20,11 @@ from crackfleet.storage import Location, Where, locate
 OnEpoch = Callable[[dict[str, Any]], None]
 MAX_FAILURES = 3
 # glibc hands large blocks back after each step and faults them in again, which halves the speed.
-_KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
+_KEEP_MEMORY = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**32),
+}
 
 
 def train_segmenter(

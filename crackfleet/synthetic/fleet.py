@@ -1,4 +1,4 @@
-"""A small archive whose cracks are known."""
+"""A small archive of several years, whose cracks are known."""
 
 from typing import NamedTuple
 
@@ -9,14 +9,20 @@ from crackfleet.storage import Location
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.lookalikes import joint, shadow
 from crackfleet.synthetic.surfaces import concrete, to_grey
+from crackfleet.synthetic.visits import Spread, revisit
 
-SHAPE = (1200, 1600)
+SHAPE = (900, 1200)
+WALL_SHAPE = (1300, 1700)
+DATES = ("2023-05-15", "2024-05-13", "2025-05-12", "2026-05-04")
 
 
-class Shot(NamedTuple):
-    path: str
-    width_mm: float | None  # of the drawn crack, if there is one
-    mm_per_px: float
+class Place(NamedTuple):
+    """One element of a bridge, photographed every year from a slightly different spot."""
+
+    bridge_id: str
+    element: str
+    widths_mm: tuple[float, ...]  # of its crack in each year; 0 is none
+    mm_per_px: float = 0.1
     scale_known: bool = True
 
 
@@ -24,16 +30,15 @@ INVENTORY = """bridge_id,name,material
 000123,Mill Creek Bridge,reinforced
 000207,Harbour Viaduct,prestressed
 000318,Quarry Road Overpass,reinforced
+000412,Alder Lane Culvert,reinforced
 """
-SHOTS = (
-    Shot("000123/2025-05-12/pier-1/DJI_0001.JPG", 0.2, 0.1),
-    Shot("000123/2025-05-12/pier-1/DJI_0002.JPG", None, 0.1),
-    Shot("000123/2026-05-04/pier-1/DJI_0001.JPG", 0.6, 0.1),
-    Shot("000123/2026-05-06/deck/DJI_0001.JPG", 2.4, 0.2),
-    Shot("000123/2026-05-06/deck/DJI_0002.JPG", None, 0.2),
-    Shot("000207/2026-06-18/girder-3/DJI_0001.JPG", 0.6, 0.1),
-    Shot("000207/2026-06-18/girder-3/DJI_0002.JPG", 0.16, 0.1),
-    Shot("000318/2026-07-02/abutment/IMG_0041.JPG", 0.8, 0.2, scale_known=False),
+PLACES = (
+    Place("000123", "pier-1", (0.3, 0.45, 0.6, 0.75)),
+    Place("000123", "pier-2", (0.2, 0.2, 0.2, 0.2)),
+    Place("000207", "girder-3", (0.6, 0.6, 0.6, 0.6)),
+    Place("000207", "girder-4", (0, 0, 0, 0.2)),
+    Place("000318", "abutment", (0.6, 0.8, 1.0, 1.2), 0.2, scale_known=False),
+    Place("000412", "deck", (2.4, 2.4, 2.4, 0), 0.2),
 )
 
 
@@ -51,12 +56,17 @@ def photograph(seed: int, width_px: float | None, shape: tuple[int, int] = SHAPE
 
 
 def write_fleet(archive: Location) -> None:
-    files = {"bridges.csv": INVENTORY.encode()}
-    for seed, shot in enumerate(SHOTS):
-        files[shot.path] = photograph(seed, shot.width_mm and shot.width_mm / shot.mm_per_px)
-        if shot.scale_known:
-            folder = shot.path.rpartition("/")[0]
-            facts = f"mm_per_px: {shot.mm_per_px}\nelement: {folder.rpartition('/')[2]}\n"
-            files[f"{folder}/inspection.yaml"] = facts.encode()
-    for path, data in files.items():
-        (archive / path).write(data)
+    """Each surface also has a joint, which is no crack."""
+    (archive / "bridges.csv").write(INVENTORY.encode())
+    for seed, place in enumerate(PLACES):
+        rng = np.random.default_rng(seed)
+        surface = concrete(rng, WALL_SHAPE)
+        surface[:, 380:384] //= 2
+        path = crack_path(rng, (WALL_SHAPE[1] / 2, WALL_SHAPE[0] / 2), rng.uniform(1, 2), 600)
+        for date, width_mm in zip(DATES, place.widths_mm, strict=True):
+            wall = draw_crack(surface, path, width_mm / place.mm_per_px) if width_mm else surface
+            visit = revisit(wall, SHAPE, rng, Spread(turn_degrees=12, tilt_degrees=8, zoom=1.15))
+            folder = archive / f"{place.bridge_id}/{date}/{place.element}"
+            (folder / f"DJI_{rng.integers(1, 1000):04}.JPG").write(visit.jpeg)
+            scale = f"mm_per_px: {place.mm_per_px / visit.zoom:.4f}\n" if place.scale_known else ""
+            (folder / "inspection.yaml").write(f"{scale}element: {place.element}\n".encode())

@@ -10,10 +10,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crackfleet.storage import Location
+from crackfleet.tables.history_schema import BridgeRow, ReadingRow, TrendRow
 from crackfleet.tables.parquet import encode, read_records, read_table, to_table
-from crackfleet.tables.schema import TABLES, InspectionRow, RunRow
+from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow, RunRow
 
-PER_BRIDGE = ("observations", "cracks")
+TABLES: dict[str, type] = {
+    "observations": ObservationRow,
+    "cracks": CrackRow,
+    "readings": ReadingRow,
+    "trends": TrendRow,
+    "inspections": InspectionRow,
+    "bridges": BridgeRow,
+    "runs": RunRow,
+}
+PER_BRIDGE = ("observations", "cracks", "readings", "trends")
 ALL = "all.parquet"  # the only file of a table that is not kept by bridge
 EMPTY = "empty.parquet"  # gives readers the columns of a table that has no rows
 
@@ -61,8 +71,15 @@ class Tables:
         names = [set((self.root / table).names()) for table in PER_BRIDGE]
         return {name.removesuffix(".parquet") for name in set.intersection(*names)}
 
-    def write_bridge(self, table: str, bridge_id: str, rows: Sequence[Any]) -> None:
-        self.write(self.bridge_file(table, bridge_id), encode(to_table(TABLES[table], rows)))
+    def encoded(self, table: str, bridge_id: str, rows: Sequence[Any]) -> tuple[Location, bytes]:
+        """The arguments of `write` for one bridge's rows."""
+        return self.bridge_file(table, bridge_id), encode(to_table(TABLES[table], rows))
+
+    def bridges(self) -> list[BridgeRow]:
+        return read_records(BridgeRow, self.root / "bridges" / ALL)
+
+    def write_bridges(self, rows: Sequence[BridgeRow]) -> None:
+        self.write(self.root / "bridges" / ALL, encode(to_table(BridgeRow, rows)))
 
     def inspections(self) -> pa.Table:
         return read_table(InspectionRow, self.root / "inspections" / ALL)

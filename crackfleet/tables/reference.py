@@ -2,12 +2,12 @@
 
 from typing import get_type_hints
 
+from crackfleet.tables.folder import TABLES
 from crackfleet.tables.parquet import schema_of
-from crackfleet.tables.schema import TABLES
 
 
 def column_reference() -> str:
-    lines = ["# Columns", "", "Written by `make docs` from `crackfleet/tables/schema.py`."]
+    lines = ["# Columns", "", "Written by `make docs` from the schemas in `crackfleet/tables/`."]
     for name, row in TABLES.items():
         hints = get_type_hints(row, include_extras=True)
         lines += ["", f"## `{name}`", "", str(row.__doc__), ""]

@@ -51,7 +51,8 @@ class ObservationRow:
         None
     )
     scale_source: Column[
-        str | None, "`depth`, `mm_per_px`, `distance_m`, `laser` or `subject_distance`."
+        str | None,
+        "`depth`, `mm_per_px`, `distance_m`, `laser`, `subject_distance` or `registered`.",
     ] = None
     finest_mm: Column[float | None, "The finest crack it could have shown, if sharp."] = None
     material: MaterialUsed
@@ -77,6 +78,7 @@ class CrackRow:
     date: Date
     path: Path
     crack_id: Column[str, "Unique in the table. It survives a move, but not a new model."]
+    track_id: Column[str, "The physical crack that this is a view of."] = ""
     element: Element
     material: MaterialUsed
     frame: Column[int | None, "The frame of a clip that shows it best, counted from 0."]
@@ -86,8 +88,9 @@ class CrackRow:
     ]
     length_px: Column[float, "Along all its branches, and in a clip through all its frames."]
     mm_per_px: Column[
-        float | None, "The scale across the crack. With depth, each crack has its own."
+        float | None, "The scale across the crack. By depth or registration, each has its own."
     ]
+    scale_error: Column[float | None, "The allowance for that scale, as a share."]
     length_mm: Column[float | None, "Null without a scale, like every `_mm` column."]
     width_px: Column[float, "The median along the crack."]
     width_mm: Column[float | None, "The median along the crack."]
@@ -171,11 +174,3 @@ class RunRow:
     runtime: Column[str | None, "What ran the network, and in which precision."] = None
     model_version: ModelVersion
     crackfleet_version: Column[str, "The release that ran."]
-
-
-TABLES: dict[str, type] = {
-    "observations": ObservationRow,
-    "cracks": CrackRow,
-    "inspections": InspectionRow,
-    "runs": RunRow,
-}

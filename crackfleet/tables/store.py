@@ -6,7 +6,7 @@ results and state. Each step can be repeated, so a kill between any two loses no
 
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 from pydantic import TypeAdapter
 
 from crackfleet.errors import CrackfleetError
-from crackfleet.records import Kind, Result, Status
+from crackfleet.records import Crop, Keepsake, Kind, Look, Match, Prior, Result, Status, Tally
 from crackfleet.storage import Location
 from crackfleet.tables.folder import Tables, bridge_key
 from crackfleet.tables.parquet import (
@@ -91,8 +91,19 @@ class Document(Generic[Value]):
             raise CrackfleetError(f"{self._file}: damaged; restore it from a backup") from None
 
     def save(self, value: Value) -> None:
+        self._tables.write(*self.encoded(value))
+
+    def encoded(self, value: Value) -> tuple[Location, bytes]:
         body = self._adapter.dump_json(value)
-        self._tables.write(self._file, b'{"format":%d,"value":%b}' % (FORMAT_VERSION, body))
+        return self._file, b'{"format":%d,"value":%b}' % (FORMAT_VERSION, body)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """What a bridge adds to the fleet's priors, and the priors that its own rows rest on."""
+
+    tallies: dict[str, Tally]
+    priors: dict[str, Prior]
 
 
 @dataclass
@@ -102,6 +113,11 @@ class Ledger:
     digests: dict[str, str] = field(default_factory=dict)
     faulty: set[str] = field(default_factory=set)  # bridges with rows for `status` to show
     rescore_since: str | None = None  # the run that began a `--rescore` which has not ended
+    growth: dict[str, Growth] = field(default_factory=dict)  # of bridges with growing cracks
+    revising: bool = False  # `growth` has changed, and the lives have not yet followed
+
+    def stale_lives(self, priors: dict[str, Prior]) -> set[str]:
+        return {name for name, growth in self.growth.items() if growth.priors != priors}
 
 
 _LEDGER = TypeAdapter(Ledger)
@@ -109,6 +125,18 @@ _LEDGER = TypeAdapter(Ledger)
 
 def ledger(tables: Tables) -> Document[Ledger]:
     return Document(tables, tables.store / "ledger.json", _LEDGER)
+
+
+@dataclass(frozen=True)
+class _KeptLook:
+    key: str
+    look: Look
+
+
+@dataclass(frozen=True)
+class _KeptCrop:
+    key: str
+    crop: Crop
 
 
 class BridgeStore:
@@ -141,6 +169,34 @@ class BridgeStore:
         results = read_records(Result, self.folder / "results.parquet")
         return {(r.content_hash, r.model_version, r.given_mm_per_px): r for r in results}
 
-    def write_results(self, results: dict[ResultKey, Result]) -> None:
-        table = to_table(Result, list(results.values()))
-        self._tables.write(self.folder / "results.parquet", encode(table))
+    def results_file(self, results: dict[ResultKey, Result]) -> tuple[Location, bytes]:
+        return self.folder / "results.parquet", encode(to_table(Result, list(results.values())))
+
+    def read_matches(self) -> list[Match]:
+        return read_records(Match, self.folder / "matches.parquet")
+
+    def matches_file(self, matches: Sequence[Match]) -> tuple[Location, bytes]:
+        return self.folder / "matches.parquet", encode(to_table(Match, matches))
+
+    def keep(self, name: str, keepsakes: Mapping[str, Keepsake]) -> None:
+        """Safe without the lock, like `append`, and comes before it. The files never change."""
+        looks = [_KeptLook(key, kept.look) for key, kept in keepsakes.items()]
+        crops = [_KeptCrop(key, kept.crop) for key, kept in keepsakes.items() if kept.crop]
+        if looks:
+            (self.folder / f"looks/{name}.parquet").write(encode(to_table(_KeptLook, looks)))
+        if crops:
+            (self.folder / f"crops/{name}.parquet").write(encode(to_table(_KeptCrop, crops)))
+
+    def read_looks(self, names: Collection[str]) -> dict[str, Look]:
+        with ThreadPoolExecutor(8) as pool:
+            parts = pool.map(lambda name: self._kept(_KeptLook, "looks", name), filter(None, names))
+            return {kept.key: kept.look for part in parts for kept in part}
+
+    def read_crops(self, name: str) -> dict[str, Crop]:
+        return {kept.key: kept.crop for kept in self._kept(_KeptCrop, "crops", name)}
+
+    def _kept(self, record: type[Value], folder: str, name: str) -> list[Value]:
+        file = self.folder / f"{folder}/{name}.parquet"
+        if not (records := read_records(record, file)):
+            raise CrackfleetError(f"{file}: it is missing; restore it from a backup")
+        return records

@@ -1,7 +1,8 @@
 """Running the segmenter: 8-bit on OpenVINO for CPUs, half precision on PyTorch for GPUs."""
 
+import functools
 import sys
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -25,21 +26,25 @@ class CpuRuntime:
     batch_size = 1
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        # Importing OpenVINO's model converter sends a usage event. It is optional, so block it.
-        sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
-        import openvino
-
-        core = openvino.Core()
-        options = {
-            "INFERENCE_NUM_THREADS": threads,
-            "INFERENCE_PRECISION_HINT": "f32",  # for the few layers that are not 8-bit
-            "ENABLE_CPU_PINNING": False,  # or every worker would take the first core
-        }
-        model = core.compile_model(core.read_model(bundle.files[QUANTISED]), "CPU", options)
-        self._request = model.create_infer_request()
+        self._request = _compiled(bundle.files[QUANTISED], threads).create_infer_request()
 
     def logits(self, blocks: np.ndarray) -> np.ndarray:
         return self._request.infer([blocks], share_inputs=True)[0]
+
+
+@functools.lru_cache(maxsize=2)
+def _compiled(onnx: bytes, threads: int) -> Any:
+    # Importing OpenVINO's model converter sends a usage event. It is optional, so block it.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+    import openvino
+
+    core = openvino.Core()
+    options = {
+        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_PRECISION_HINT": "f32",  # for the few layers that are not 8-bit
+        "ENABLE_CPU_PINNING": False,  # or every worker would take the first core
+    }
+    return core.compile_model(core.read_model(onnx), "CPU", options)
 
 
 class TorchRuntime:

@@ -46,7 +46,7 @@ def is_piece_of_ruled(grey: np.ndarray, points: np.ndarray, width_px: float) -> 
     spots = (middle + along[:, None] * axes[:, 1] + across[..., None] * axes[:, 0]).astype(
         np.float32
     )
-    values = cv2.remap(grey, spots.reshape(-1, len(along), 2), None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    values = cv2.remap(grey, spots.reshape(-1, len(along), 2), None, cv2.INTER_LINEAR)
     line, left, right = values.reshape(across.shape).astype(float)
     darkness = 1 - line / np.maximum(np.minimum(left, right), 1)
     shown = inside(spots[0, len(slopes) // 2, 16:], grey.shape, width_px + 3)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crackfleet.frames import DepthCamera, Frame
+from crackfleet.frames import DEPTH_ERROR, DepthCamera, Frame
 from crackfleet.geometry import normals, vertices
 from crackfleet.records import Crack, Sizes
 from crackfleet.vision.measure import measured_crack, width_figures
@@ -87,7 +87,10 @@ def with_depth(crack: Crack, frame: Frame) -> Crack:
     if hidden.any():
         crack = measured_crack(paths, np.split(widths, ends), crack.confidence)
     return replace(
-        crack, sizes=Sizes(float(length_mm), median * mm_per_px, widest * mm_per_px, mm_per_px)
+        crack,
+        sizes=Sizes(
+            float(length_mm), median * mm_per_px, widest * mm_per_px, mm_per_px, DEPTH_ERROR
+        ),
     )
 
 

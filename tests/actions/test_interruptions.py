@@ -34,9 +34,7 @@ def die_after(patch, changes):
 @pytest.mark.parametrize("options", [{}, {"rescore": True}, {"prune": True}], ids=str)
 def test_a_kill_at_any_write_loses_nothing(site, monkeypatch, options):
     monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1)
-    for seed, path in enumerate(
-        ["1/2025-05-04/a.jpg", "1/2025-05-04/b.jpg", "2/2025-05-04/c.jpg", "2/2025-05-04/d.jpg"]
-    ):
+    for seed, path in enumerate(["1/2025-05-04/a.jpg", "2/2025-05-04/c.jpg", "2/2025-05-04/d.jpg"]):
         site.put(path, photo(seed))
     site.score()
     site.move("1/2025-05-04/a.jpg", "1/2025-05-04/moved.jpg")

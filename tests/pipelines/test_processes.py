@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from crackfleet.synthetic.fleet import SHOTS, photograph
+from crackfleet.synthetic.fleet import photograph
 from tests.site import COMMAND, Site, crackfleet, missing, need
 
 # A network with loopback alone, so that nothing could leave even if this test failed.
@@ -42,9 +42,15 @@ def test_the_demo_is_right_quiet_and_contacts_only_loopback(tmp_path):
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert list((tmp_path / "home").iterdir()) == []
     assert all(re.match(r"\d+ of \d+ files", line) for line in done.stderr.splitlines())
-    states = Site(tmp_path, tmp_path / "crackfleet-demo/tables").column("state")
-    expected = ["micro", "none", "medium", "macro", "none", "macro", "medium", "unscaled"]
-    assert [states[shot.path] for shot in SHOTS] == expected
+    trends = Site(tmp_path, tmp_path / "crackfleet-demo/tables").rows("trends")
+    assert sorted((row["element"], row["state"], row["trend"]) for row in trends) == [
+        ("abutment", "unscaled", "growing"),
+        ("deck", "macro", "not_found"),
+        ("girder-3", "macro", "stable"),
+        ("girder-4", "medium", "new"),
+        ("pier-1", "medium", "growing"),
+        ("pier-2", "micro", "stable"),
+    ]
 
 
 def test_a_run_killed_with_sigkill_ends_like_a_clean_one(site):

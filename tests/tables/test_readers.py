@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from crackfleet.errors import CrackfleetError
+from crackfleet.tables.folder import TABLES
 from crackfleet.tables.parquet import FORMAT_VERSION, VERSION_KEY
 from crackfleet.tables.reference import column_reference
-from crackfleet.tables.schema import TABLES
 from tests.site import photo
 
 BRIDGES = ["000123", "_a", "id=7", "Brücke [Süd] 橋", "x" * 200]

@@ -45,7 +45,10 @@ def test_labels_as_a_spreadsheet_saves_them(tmp_path):
         tmp_path,
         "clip,state,group,split,first_frame,last_frame\na/b,micro,1,val,3,20\nc,none,1,,,\n",
     )
-    saved = "\ufeffMy clips\n\nClip;State;Group;Split;First frame;Last frame\na\\b\\;Micro-crack;1;Validation;3,0;20\n;;\nc;No crack;1\n"
+    saved = (
+        "\ufeffMy clips\n\nClip;State;Group;Split;First frame;Last frame\n"
+        "a\\b\\;Micro-crack;1;Validation;3,0;20\n;;\nc;No crack;1\n"
+    )
     assert labels(tmp_path, saved) == clean
     assert [(clip.split, clip.first_frame, clip.last_frame) for clip in clean] == [
         ("val", 3, 20),

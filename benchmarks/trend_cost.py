@@ -1,0 +1,80 @@
+"""CPU seconds a photo that a new inspection spends on following cracks, against four earlier."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.command import rows, write_archive
+from benchmarks.trends import PHOTO, drawn, walls
+from crackfleet.actions.batches import Models, Report, make_batches
+from crackfleet.actions.observe import Observer
+from crackfleet.actions.plan import Job, Task
+from crackfleet.actions.refresh import call_here
+from crackfleet.actions.score import Request, run
+from crackfleet.actions.settings import Settings
+from crackfleet.archive.photos import decode_grey
+from crackfleet.bundles import load_bundle
+from crackfleet.synthetic.cracks import crack_path
+from crackfleet.synthetic.visits import Spread, revisit
+from crackfleet.vision.detector import Detector
+
+COUNTS = (50, 500)  # photos in each inspection
+
+
+class InProcess:
+    call = staticmethod(call_here)
+
+    def observe(
+        self, job: Job, models: Models, tasks: Sequence[Task]
+    ) -> Generator[Report, None, None]:
+        yield from map(Observer(job, models), make_batches(tasks, 1))
+
+
+def cost(surfaces: list[np.ndarray], folder: Path) -> float:
+    """All of `score` for the fifth inspection, less decoding and finding its cracks."""
+    rng, newest = np.random.default_rng(0), []
+    write_archive(folder, [("inspection.yaml", b"mm_per_px: 0.1")])
+    for number, surface in enumerate(surfaces):
+        paths = [crack_path(rng, (x, 600), rng.uniform(0, np.pi), 340) for x in (570, 970)]
+        wall = drawn(surface, paths, [2.0, 5.0])
+        *old, new = (
+            (
+                f"1/{year}-05-15/{rng.integers(10**9)}-{number}.jpg",
+                revisit(wall, PHOTO, rng, Spread()).jpeg,
+            )
+            for year in range(2022, 2027)
+        )
+        write_archive(folder, old)
+        newest.append(new)
+    request = Request(folder / "archive", folder / "tables", Settings())
+    run(request, InProcess())
+    write_archive(folder, newest)
+    started = time.process_time()
+    run(request, InProcess())
+    whole_s = time.process_time() - started
+    detector = Detector(load_bundle("segmenter"), request.settings.detection)
+    started = time.process_time()
+    for _, data in newest:
+        detector(decode_grey(data))
+    seconds = whole_s - (time.process_time() - started)
+    followed = sum(row["inspections"] == 5 for row in rows(folder, "trends"))
+    print(
+        f"{len(newest)} photos: {seconds / len(newest):.3f} s each; {followed} tracks of five readings"
+    )
+    return seconds
+
+
+def main(data: Path) -> None:
+    surfaces = walls(data, "val") + walls(data, "train")
+    surfaces += [surface[:, ::-1] for surface in surfaces]  # a mirror image matches nothing
+    with tempfile.TemporaryDirectory() as scratch:
+        few, many = (cost(surfaces[:count], Path(scratch, str(count))) for count in COUNTS)
+    print(f"ten times the photos cost {many / few:.1f} times as much")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,132 @@
+"""Which bridge comes first. The first rule that a bridge meets is its class."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from crackfleet.states import State, is_steel_element, worst
+from crackfleet.tables.history_schema import BridgeRow, Trend, TrendRow
+
+SOON_YEARS = 5
+MOSTLY = 0.5
+_UNRATED = (State.UNSCALED, State.UNRATED)
+
+
+def _grows(crack: TrendRow) -> bool:
+    return crack.widening or crack.lengthening
+
+
+def _is_soon(crack: TrendRow) -> bool:
+    return crack.years_to_next_limit is not None and crack.years_to_next_limit <= SOON_YEARS
+
+
+RULES: tuple[tuple[str, Callable[[TrendRow], bool]], ...] = (
+    ("on steel", lambda crack: is_steel_element(crack.material, crack.material_source)),
+    ("macro and growing", lambda crack: crack.state is State.MACRO and _grows(crack)),
+    ("macro", lambda crack: crack.state is State.MACRO),
+    (
+        "growing",
+        lambda crack: _grows(crack) and (crack.state is not State.MICRO or _is_soon(crack)),
+    ),
+    ("medium", lambda crack: crack.state is State.MEDIUM),
+    ("not rated, for lack of a scale or of width limits", lambda crack: crack.state in _UNRATED),
+    ("micro and growing", _grows),
+)
+DOUBTFUL, MICRO, SOUND = (len(RULES) + step for step in (1, 2, 3))
+_FUSION_CLASSES = {State.MACRO: 3, State.MEDIUM: 5}
+
+
+def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
+    """With all that follows from its cracks, but for the rank."""
+    cracks = [crack for crack in trends if crack.trend is not Trend.NOT_FOUND]
+    state = worst([*(crack.state for crack in cracks), bridge.fusion_set_state or State.NONE])
+    unreadable, coarse = (bridge.scored_share or 0) < MOSTLY, (bridge.coarse_share or 0) > MOSTLY
+    known = None if state is State.NONE and (unreadable or coarse) else state
+    scaled = [crack.length_mm for crack in cracks if crack.length_mm]
+    years = [crack.years_to_next_limit for crack in cracks if crack.years_to_next_limit is not None]
+    priority_class, reasons = _classify(bridge, cracks)
+    return replace(
+        bridge,
+        state=known,
+        severity=known.severity if known else None,
+        cracks=len(cracks),
+        growing=sum(map(_grows, cracks)),
+        new=sum(crack.trend is Trend.NEW for crack in cracks),
+        max_width_mm=max(
+            (crack.max_width_mm for crack in cracks if crack.max_width_mm), default=None
+        ),
+        length_mm=sum(scaled) if scaled else None,
+        length_px=sum(crack.length_px for crack in cracks),
+        growth_percent_per_year=max(map(_percent, filter(_grows, cracks)), default=None),
+        years_to_next_limit=min(years, default=None),
+        priority_class=priority_class,
+        priority_reason="; ".join(reasons),
+    )
+
+
+def ranked(bridges: Sequence[BridgeRow]) -> list[BridgeRow]:
+    """Within a class: soonest limit, fastest growth, widest crack, most cracking."""
+
+    def order(bridge: BridgeRow) -> tuple[float | str | None, ...]:
+        years = math.inf if bridge.years_to_next_limit is None else bridge.years_to_next_limit
+        more = bridge.growth_percent_per_year, bridge.max_width_mm, bridge.length_px
+        return bridge.priority_class, years, *(-(value or 0) for value in more), bridge.bridge_id
+
+    return [
+        replace(row, priority_rank=rank) for rank, row in enumerate(sorted(bridges, key=order), 1)
+    ]
+
+
+def _classify(bridge: BridgeRow, cracks: Sequence[TrendRow]) -> tuple[int, list[str]]:
+    doubts = _doubts(bridge)
+    for number, (words, rule) in enumerate(RULES, 1):
+        if meeting := [crack for crack in cracks if rule(crack)]:
+            return number, [_describe(words, meeting), *doubts]
+        if bridge.fusion_set_state and _FUSION_CLASSES.get(bridge.fusion_set_state) == number:
+            return number, [f"a clip is {words} by the fusion model", *doubts]
+    if cracks or bridge.fusion_set_state is State.MICRO:
+        words = _describe("micro", cracks) if cracks else "a clip is micro by the fusion model"
+        return DOUBTFUL if doubts else MICRO, [words, *doubts]
+    return (DOUBTFUL, ["not shown to be sound", *doubts]) if doubts else (SOUND, ["no crack found"])
+
+
+def _doubts(bridge: BridgeRow) -> list[str]:
+    doubts = []
+    if (bridge.scored_share or 0) < MOSTLY:
+        doubts.append(f"only {bridge.scored_share or 0:.0%} of the latest files could be scored")
+    if (bridge.coarse_share or 0) > MOSTLY:
+        doubts.append("most of the latest photos are too coarse to show a medium crack")
+    elif bridge.fine_share is not None and bridge.fine_share < MOSTLY:
+        doubts.append("most of the latest photos have no scale or no width limits")
+    return doubts
+
+
+def _describe(words: str, cracks: Sequence[TrendRow]) -> str:
+    first = max(
+        cracks,
+        key=lambda c: (
+            -(c.years_to_next_limit or 0) if _is_soon(c) else -SOON_YEARS - 1,
+            _grows(c),
+            c.max_width_mm or 0,
+            c.length_px,
+        ),
+    )
+    facts = [f"{first.max_width_mm:.2f} mm wide"] if first.max_width_mm else []
+    facts += [f"on {first.element}"] if first.element else []
+    facts += [f"growing {_percent(first):.0f}% a year"] if _grows(first) else []
+    if first.years_to_next_limit is not None:
+        facts.append(f"{first.years_to_next_limit:.1f} years from {first.next_limit_mm:g} mm")
+    if first.trend in (Trend.NEW, Trend.NOT_COVERED):
+        facts.append("new" if first.trend is Trend.NEW else f"last seen on {first.date}")
+    count = "1 crack is" if len(cracks) == 1 else f"{len(cracks)} cracks are"
+    return f"{count} {words}" + (
+        f" ({'' if len(cracks) == 1 else 'worst: '}{', '.join(facts)})" if facts else ""
+    )
+
+
+def _percent(crack: TrendRow) -> float:
+    rates = (
+        crack.widening and crack.width_rate_percent_per_year,
+        crack.lengthening and crack.length_rate_percent_per_year,
+    )
+    return max(rate or 0 for rate in rates)

@@ -1,0 +1,143 @@
+"""All that publishing one bridge will write, computed without writing. It can run on a worker."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from crackfleet.actions.bridge_state import BridgeState, state_file
+from crackfleet.actions.fold import Folded, Stored, fold
+from crackfleet.actions.forecast import tallies, with_life
+from crackfleet.actions.plan import BridgePlan, Job
+from crackfleet.actions.priority import summarise
+from crackfleet.actions.sequences import YearlyView, fingerprint
+from crackfleet.bundles import Bundle
+from crackfleet.errors import CrackfleetError
+from crackfleet.records import Prior, Status, Tally
+from crackfleet.states import RATED
+from crackfleet.storage import Location
+from crackfleet.tables.folder import Tables
+from crackfleet.tables.history_schema import BridgeRow, TrendRow
+from crackfleet.tables.schema import InspectionRow
+from crackfleet.tables.store import BridgeStore, Note
+
+Call = Callable[..., Any]  # runs a function with these arguments, here or on a worker
+
+
+class Summary(NamedTuple):
+    """What the fleet's own files need of a bridge."""
+
+    bridge_id: str
+    digest: str
+    faulty: bool
+    inspections: list[InspectionRow]
+    bridge: BridgeRow | None
+    tallies: dict[str, Tally]
+    counts: Counter[str]  # of this run's work, by column of `runs`
+
+
+class Refreshed(NamedTuple):
+    summary: Summary
+    store_files: list[tuple[Location, bytes]]  # to be written in this order
+    journal: list[str]  # to be cleared then
+    table_files: list[tuple[Location, bytes]]
+
+
+def call_here(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+def refresh_bridge(
+    job: Job,
+    plan: BridgePlan,
+    priors: Mapping[str, Prior],
+    fusion: Callable[[], Bundle],
+    call: Call = call_here,
+) -> Refreshed:
+    tables = Tables(job.tables)
+    store = BridgeStore(tables, plan.bridge_id)
+    journal, notes = store.read_journal()
+    results, state = store.read_results(), state_file(tables, store).load()
+    new = {note.attempt.key: note.result for note in notes if note.result}
+    results |= new
+    state.replay([*notes, *map(Note, plan.verdicts)])
+    state.adopt(plan.sidecars, plan.inventory)
+    for path in plan.joined:
+        del state.files[path]
+    state.follow_moves(plan.present)
+    pruned = state.prune(plan.present) if job.prune else 0
+    if any(history.good and history.good.key not in results for history in state.files.values()):
+        raise CrackfleetError(f"{store.folder}: results are missing; restore it from a backup")
+    matches = store.read_matches()
+    folded = fold(plan.bridge_id, Stored(state, results, store.read_looks, matches), job.settings)
+    state.marks = folded.marks
+    opinions = _opinions(job, plan.bridge_id, state, folded.sequences, fusion, call)
+    trends = [
+        with_life(_with_opinion(row, opinions), priors, job.settings) for row in folded.trends
+    ]
+
+    store_files = [store.results_file(results)] if new else []
+    store_files += [store.matches_file(folded.matches)] if folded.matches != matches else []
+    store_files.append(state_file(tables, store).encoded(state))
+    rows: dict[str, list[Any]] = {
+        "cracks": folded.cracks,
+        "readings": folded.readings,
+        "trends": trends,
+        "observations": folded.observations,
+    }
+    settled = all(state.files[task.source.path].latest.content_hash for task in plan.tasks)
+    summary = Summary(
+        plan.bridge_id,
+        plan.digest if settled else "",
+        any(row.reason and row.status is not Status.SKIPPED for row in folded.observations),
+        folded.inspections,
+        folded.bridge and summarise(folded.bridge, trends),
+        tallies(trends),
+        _counts(job, state, folded) + Counter(pruned=pruned),
+    )
+    table_files = [tables.encoded(name, plan.bridge_id, some) for name, some in rows.items()]
+    return Refreshed(summary, store_files, journal, table_files)
+
+
+def _opinions(
+    job: Job,
+    bridge_id: str,
+    state: BridgeState,
+    sequences: Mapping[str, list[YearlyView]],
+    fusion: Callable[[], Bundle],
+    call: Call,
+) -> dict[str, tuple[float, ...]]:
+    """The fusion model's probabilities by track. Those in `state` are brought up to date."""
+    names = {track: fingerprint(views, job.fusion_version) for track, views in sequences.items()}
+    unread = {name: sequences[track] for track, name in names.items() if name not in state.opinions}
+    if unread:
+        found = call(_judge, job, fusion(), bridge_id, list(unread.values()))
+        state.opinions |= dict(zip(unread, found, strict=True))
+    state.opinions = {name: state.opinions[name] for name in names.values()}
+    return {track: state.opinions[name] for track, name in names.items()}
+
+
+def _judge(*arguments: Any) -> list[tuple[float, ...]]:
+    from crackfleet.actions.judge_sequences import judge_sequences  # it imports PyTorch
+
+    return judge_sequences(*arguments)
+
+
+def _with_opinion(row: TrendRow, opinions: Mapping[str, tuple[float, ...]]) -> TrendRow:
+    if not (found := opinions.get(row.track_id)):
+        return row
+    state = RATED[found.index(max(found))]
+    return replace(
+        row, fusion_state=state, fusion_severity=state.severity, fusion_probability=max(found)
+    )
+
+
+def _counts(job: Job, state: BridgeState, folded: Folded) -> Counter[str]:
+    counts = Counter[str]()
+    for row in folded.observations:
+        latest = state.files[row.path].latest
+        if latest.run_id == job.run_id and latest.status is Status.SCORED:
+            counts.update({row.status: 1, "cracks": row.cracks or 0})  # a copy is skipped
+        elif latest.run_id == job.run_id:
+            counts[latest.status] += 1
+    return counts

@@ -1,0 +1,55 @@
+"""The pixels along a photo's cracks: the tiles near them, packed into one JPEG."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from crackfleet.geometry import branches
+from crackfleet.records import Crack, Crop
+
+TILE_PX = 32  # whole JPEG blocks, so that no tile bleeds into the next
+MARGIN_TILES = 2
+ACROSS = 64  # tiles in a row of the JPEG; more for a photo full of cracks
+QUALITY = 88
+
+
+def crop(grey: np.ndarray, cracks: Sequence[Crack]) -> Crop:
+    near = np.zeros([math.ceil(side / TILE_PX) for side in grey.shape], np.uint8)
+    for crack in cracks:
+        lines = [(line // TILE_PX).astype(np.int32) for line in branches(crack.centreline)]
+        cv2.polylines(near, lines, False, 1, 1 + int(crack.max_width_px / TILE_PX))
+    tiles = np.argwhere(cv2.dilate(near, np.ones((2 * MARGIN_TILES + 1,) * 2, np.uint8)))
+    across = max(min(ACROSS, len(tiles)), math.isqrt(len(tiles)))
+    packed = np.zeros((math.ceil(len(tiles) / across), TILE_PX, across, TILE_PX), np.uint8)
+    for number, (top, left) in enumerate((tiles * TILE_PX).tolist()):
+        tile = grey[top : top + TILE_PX, left : left + TILE_PX]
+        if tile.size < TILE_PX**2:
+            tile = np.pad(tile, [(0, TILE_PX - side) for side in tile.shape], "edge")
+        packed[number // across, :, number % across] = tile
+    image = packed.reshape(-1, across * TILE_PX)
+    jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1]
+    return Crop(tiles.astype("<u2").tobytes(), jpeg.tobytes())
+
+
+class OpenCrop:
+    def __init__(self, packed: Crop) -> None:
+        self._tiles = np.frombuffer(packed.tiles, "<u2").reshape(-1, 2).astype(int)
+        image = np.asarray(cv2.imdecode(np.frombuffer(packed.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
+        self._pixels = image.reshape(len(image) // TILE_PX, TILE_PX, -1, TILE_PX)
+
+    def around(self, point: np.ndarray, reach_px: float) -> tuple[np.ndarray, np.ndarray]:
+        """A grey patch, and the x, y of its corner in the photo. What was not kept is blank."""
+        away = np.abs((self._tiles + 0.5) * TILE_PX - point[::-1]).max(axis=1)
+        numbers = np.flatnonzero(away <= max(reach_px + TILE_PX / 2, away.min()))
+        tiles = self._pixels[numbers // self._pixels.shape[2], :, numbers % self._pixels.shape[2]]
+        first = self._tiles[numbers].min(axis=0)
+        rows, columns = (self._tiles[numbers] - first).T
+        patch = np.full(
+            (rows.max() + 1, TILE_PX, columns.max() + 1, TILE_PX),
+            np.median(tiles[:, ::4, ::4]),
+            np.uint8,
+        )
+        patch[rows, :, columns] = tiles
+        return patch.reshape(len(patch) * TILE_PX, -1), first[::-1] * TILE_PX

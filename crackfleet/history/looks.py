@@ -1,0 +1,81 @@
+"""What is kept of a photo's surface, so that it can be recognised without the photo."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from crackfleet.records import Look
+
+SIDE_PX = 640  # of the copy in which corners are found
+CORNERS, LEVELS = 1000, 8  # each level is 1.2 times smaller, so zooms of 2 or more still match
+CORNER_STEPS = 64  # to a pixel of that copy, as they are stored
+MIN_CONTRAST = 0.3  # grey levels; flatter than this is not texture
+DETAIL_PATCHES, DETAIL_PX = 4, 96  # across and down, and the side of each
+
+
+class Corners(NamedTuple):
+    points: np.ndarray  # (n, 2) x, y in the copy of `copy_size`
+    bits: np.ndarray  # (n, 32) uint8 descriptors
+
+
+def describe(grey: np.ndarray) -> Look:
+    """Stains and aggregate are evened out in contrast, so that any light gives the same corners."""
+    small = grey
+    while max(small.shape) >= 2 * SIDE_PX and min(small.shape) > 1:
+        small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    small = cv2.resize(small, copy_size(*grey.shape[::-1]), interpolation=cv2.INTER_AREA)
+    level = small.astype(np.float32)
+    relief = cv2.GaussianBlur(level, (5, 5), 0.8) - cv2.blur(cv2.blur(level, (21, 21)), (21, 21))
+    relief /= cv2.blur(np.abs(relief), (51, 51)) + MIN_CONTRAST
+    even = cv2.add(relief * 32, (128.0,), dtype=cv2.CV_8U)
+    finder = cv2.ORB.create(CORNERS, nlevels=LEVELS, edgeThreshold=19, fastThreshold=30)
+    corners, descriptors = (
+        finder.detectAndCompute(even, None) if min(even.shape) > 40 else ((), None)
+    )
+    points = np.array([corner.pt for corner in corners]) * CORNER_STEPS
+    half = cv2.resize(even, texture_size(*grey.shape[::-1]), interpolation=cv2.INTER_AREA)
+    return Look(
+        width_px=grey.shape[1],
+        height_px=grey.shape[0],
+        corners=points.round().astype("<u2").tobytes(),
+        descriptors=b"" if descriptors is None else descriptors.tobytes(),
+        texture=cv2.imencode(".jpg", half, [cv2.IMWRITE_JPEG_QUALITY, 40])[1].tobytes(),
+        detail=_detail(grey),
+    )
+
+
+def copy_size(width_px: int, height_px: int, side_px: int = SIDE_PX) -> tuple[int, int]:
+    shrink = max(max(width_px, height_px) / side_px, 1)
+    return max(round(width_px / shrink), 1), max(round(height_px / shrink), 1)
+
+
+def texture_size(width_px: int, height_px: int) -> tuple[int, int]:
+    return copy_size(width_px, height_px, SIDE_PX // 2)
+
+
+def to_photo(look: Look, size: tuple[int, int]) -> np.ndarray:
+    """The homography from a copy of this size to the photo's pixels."""
+    x, y = look.width_px / size[0], look.height_px / size[1]
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
+def corners_of(look: Look) -> Corners:
+    points = np.frombuffer(look.corners, "<u2").reshape(-1, 2) / np.float32(CORNER_STEPS)
+    return Corners(points, np.frombuffer(look.descriptors, np.uint8).reshape(-1, 32))
+
+
+def texture_of(look: Look) -> np.ndarray:
+    return np.asarray(cv2.imdecode(np.frombuffer(look.texture, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+
+def _detail(grey: np.ndarray) -> float:
+    """Fine contrast over coarser contrast. Between photos of one surface, blur lowers it."""
+    tops, lefts = (
+        np.linspace(0, max(side - DETAIL_PX, 0), DETAIL_PATCHES, dtype=int) for side in grey.shape
+    )
+    patches = np.hstack([grey[y : y + DETAIL_PX, x : x + DETAIL_PX] for y in tops for x in lefts])
+    blurs = [cv2.GaussianBlur(patches.astype(np.float32), (0, 0), sigma) for sigma in (1, 2, 4)]
+    fine, coarse = (np.median(np.abs(a - b)[::3, ::3]) for a, b in pairwise(blurs))
+    return float((fine + 0.01) / (coarse + 0.01))

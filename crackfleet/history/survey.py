@@ -1,0 +1,123 @@
+"""All the photos of one bridge, and which of them show the same concrete and the same cracks."""
+
+import datetime
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crackfleet.geometry import inside, moved
+from crackfleet.history.links import Line, link
+from crackfleet.history.registration import register
+from crackfleet.history.shortlist import shortlist
+from crackfleet.records import Crack, Look, Match, StoredLink
+
+MIN_OVERLAP = 0.08  # of a photo, for a pair that is only inferred from two others
+MAX_INFERRED = 6  # pairs for each photo
+_SPOTS = np.stack(np.meshgrid(*[np.linspace(0.05, 0.95, 8)] * 2), axis=-1).reshape(-1, 2)
+
+
+@dataclass(eq=False)
+class Photo:
+    """A photo, or a frame of a clip that shows one of the clip's cracks."""
+
+    key: str  # names its content, model and frame
+    look: Look
+    cracks: Sequence[Crack]
+    inspection: datetime.date  # its first day
+    model: str
+    complete: bool  # `cracks` are all that it shows; not so for a frame
+
+
+class Survey:
+    """`known` holds the outcome of pairs tried before. `wanted` says which pairs matter."""
+
+    def __init__(
+        self,
+        photos: Sequence[Photo],
+        known: Iterable[Match],
+        wanted: Callable[[Photo, Photo], bool],
+    ) -> None:
+        self.photos = sorted(photos, key=lambda photo: photo.key)
+        self.matches: list[Match] = []  # the outcome of every pair that counts now
+        self.neighbours: dict[Photo, dict[Photo, np.ndarray]] = {photo: {} for photo in self.photos}
+        self.links: list[tuple[Photo, Photo, StoredLink]] = []
+        self._known = {(match.first, match.second): match for match in known}
+        self._lines = functools.lru_cache(256)(
+            lambda photo: [Line(crack) for crack in photo.cracks]
+        )
+        dates = sorted({photo.inspection for photo in self.photos})
+        listed = shortlist(
+            [p.look for p in self.photos], [dates.index(p.inspection) for p in self.photos]
+        )
+        pairs = [(self.photos[first], self.photos[second]) for first, second in sorted(listed)]
+        self._try(pair for pair in pairs if wanted(*pair))
+        self._try(self._inferred(set(pairs)))
+
+    def _try(self, pairs: Iterable[tuple[Photo, Photo]]) -> None:
+        for first, second in pairs:
+            match = self._known.get((first.key, second.key)) or self._match(first, second)
+            self.matches.append(match)
+            if match.homography:
+                homography = matrix(match.homography)
+                self.neighbours[first][second] = homography
+                self.neighbours[second][first] = np.linalg.inv(homography)
+                self.links += [(first, second, found) for found in match.links]
+
+    def _match(self, first: Photo, second: Photo) -> Match:
+        homography = register(first.look, second.look)
+        if homography is None:
+            return Match(first.key, second.key, None, ())
+        links = link(self._lines(first), first.look, self._lines(second), second.look, homography)
+        stored = (
+            StoredLink(a, b, exact.astype("<f8").tobytes(), shared) for a, b, exact, shared in links
+        )
+        return Match(first.key, second.key, homography.astype("<f8").tobytes(), tuple(stored))
+
+    def _inferred(self, tried: set[tuple[Photo, Photo]]) -> list[tuple[Photo, Photo]]:
+        """A photo's cracks may lie in a strip that it shares with a neighbour's neighbour, too
+        narrow for the shortlist. Only cracks that an inspection has not shown are sought."""
+        met: dict[tuple[Photo, int], set[datetime.date]] = {}
+        for first, second, found in self.links:
+            met.setdefault((first, found.first), set()).add(second.inspection)
+            met.setdefault((second, found.second), set()).add(first.inspection)
+        pairs: dict[tuple[Photo, Photo], None] = {}
+        for photo, around in self.neighbours.items():
+            wanted = self._beyond(photo, around, met, tried) if photo.cracks else []
+            pairs |= dict.fromkeys(wanted[:MAX_INFERRED])
+        return list(pairs)
+
+    def _beyond(
+        self,
+        photo: Photo,
+        around: dict[Photo, np.ndarray],
+        met: dict[tuple[Photo, int], set[datetime.date]],
+        tried: set[tuple[Photo, Photo]],
+    ) -> list[tuple[Photo, Photo]]:
+        routes = {
+            far: (homography, onward)
+            for near, homography in around.items()
+            for far, onward in self.neighbours[near].items()
+            if far is not photo and far not in around
+        }
+        spots, found = _SPOTS * photo.look.shape[::-1], []
+        for far, (homography, onward) in routes.items():
+            pair = (photo, far) if photo.key < far.key else (far, photo)
+            unmet = [
+                n for n in range(len(photo.cracks)) if far.inspection not in met.get((photo, n), ())
+            ]
+            if pair in tried or not unmet:
+                continue
+            through = onward @ homography
+            overlap = float(inside(moved(spots, through), far.look.shape).mean())
+            if overlap >= MIN_OVERLAP and any(
+                inside(moved(self._lines(photo)[n].points[::8], through), far.look.shape).any()
+                for n in unmet
+            ):
+                found.append((-overlap, far.key, pair))
+        return [pair for _, _, pair in sorted(found, key=lambda item: item[:2])]
+
+
+def matrix(stored: bytes) -> np.ndarray:
+    return np.frombuffer(stored, "<f8").reshape(3, 3)

@@ -1,0 +1,53 @@
+"""A surface photographed again: from another spot, in other light."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from crackfleet.synthetic.clips import Pose, Wall, lens, projection
+from crackfleet.synthetic.strokes import blur
+from crackfleet.synthetic.surfaces import clouds
+
+FOCAL_SIDES = 1.0  # the focal length, in the photo's longer side
+
+
+class Spread(NamedTuple):
+    """The most by which a view differs from a square-on one at the surface's own scale."""
+
+    turn_degrees: float = 15
+    tilt_degrees: float = 25
+    zoom: float = 1.2
+    shift: float = 0.06  # of the photo's side
+    blur_px: float = 1.0
+
+
+class Visit(NamedTuple):
+    jpeg: bytes
+    homography: np.ndarray  # from the surface's pixels to the photo's
+    zoom: float  # photo pixels to one of the surface's, at the middle
+
+
+def revisit(
+    surface: np.ndarray,
+    shape: tuple[int, int],
+    rng: np.random.Generator,
+    spread: Spread,
+    centre_px: tuple[float, float] = (0, 0),
+    closer: float = 1.0,
+) -> Visit:
+    """`centre_px` is from the middle of the grey `surface`."""
+    camera = lens(shape, FOCAL_SIDES * max(shape))
+    zoom, tilt = closer * spread.zoom ** rng.uniform(-1, 1), spread.tilt_degrees * rng.random()
+    towards, turn = rng.uniform(0, 2 * np.pi), spread.turn_degrees * rng.uniform(-1, 1)
+    x, y = rng.uniform(-1, 1, 2) * spread.shift * max(shape) + centre_px
+    pose = Pose(camera.fx / zoom, x, y, (tilt * np.cos(towards), tilt * np.sin(towards), turn))
+    homography = projection(Wall(surface, 1), pose, camera)
+    source = blur(surface, 0.4 / zoom) if zoom < 0.7 else surface
+    grey = cv2.warpPerspective(source, homography, shape[::-1], borderValue=cv2.mean(surface))
+    light = rng.uniform(0.6, 1.15) * (1 + 0.1 * clouds(rng, shape, max(shape) / 2).clip(-2, 2))
+    lit = blur(grey, rng.uniform(0.2, spread.blur_px)) * light.astype(np.float32)
+    noisy = cv2.convertScaleAbs(lit + 1.5 * rng.standard_normal(shape, np.float32))
+    return Visit(
+        cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes(), homography, zoom
+    )

@@ -1,0 +1,149 @@
+"""The tables that follow cracks over time."""
+
+import datetime
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated as Column
+
+from crackfleet.states import Material, State
+from crackfleet.tables.schema import (
+    BridgeId,
+    Element,
+    InspectionId,
+    MaterialUsed,
+    ModelVersion,
+    Severity,
+)
+
+Low = Column[float | None, "The low end of its 90% interval."]
+High = Column[float | None, "The high end."]
+
+
+class Trend(StrEnum):
+    NEW = "new"
+    STABLE = "stable"
+    GROWING = "growing"
+    NARROWING = "narrowing"
+    NOT_FOUND = "not_found"
+    NOT_COVERED = "not_covered"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingRow:
+    """One row per physical crack and inspection. Sum over this: overlapping photos count once."""
+
+    bridge_id: BridgeId
+    track_id: Column[str, "Names the physical crack. It stays the same from run to run."]
+    inspection_id: InspectionId
+    date: Column[datetime.date, "Of the best photo."]
+    element: Element
+    material: MaterialUsed
+    material_source: Column[str | None, "`sidecar`, `inventory` or `default`."]
+    path: Column[str, "The best photo: of its closest views, the one with the widest stretch."]
+    frame: Column[int | None, "Of a clip."]
+    crack_id: Column[str, "Its row in `cracks` for that photo."]
+    photos: Column[int, "How many photos and clips of the inspection show it."]
+    length_px: Column[float, "Over all those photos, in pixels of the best."]
+    length_mm: Column[float | None, "Over all those photos."]
+    width_px: Column[float, "The median along all of it, in pixels of the best photo."]
+    width_mm: Column[float | None, "The median along all of it."]
+    max_width_mm: Column[float | None, "Its widest sustained stretch, which sets the state."]
+    width_error_mm: Column[float | None, "Plus or minus, for measurement and scale together."]
+    state: Column[State, "`micro`, `medium`, `macro`, `unscaled` or `unrated`."]
+    severity: Severity
+    model_version: ModelVersion
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrendRow(ReadingRow):
+    """One row per physical crack. The columns that it shares with `readings` are its latest."""
+
+    first_date: Column[datetime.date, "Of its first reading."]
+    inspections: Column[int, "How many readings it has."]
+    compared: Column[int, "How many the rates rest on: those of one model that share a stretch."]
+    trend: Column[
+        Trend, "`new`, `stable`, `growing`, `narrowing`, `not_found`, `not_covered` or `unknown`."
+    ]
+    widening: Column[
+        bool, "Its readings show it growing wider, even if it was not covered since."
+    ] = False
+    lengthening: Column[bool, "Likewise, longer."] = False
+    width_rate_mm_per_year: Column[
+        float | None, "Over the stretch that all compared readings saw."
+    ] = None
+    width_rate_mm_per_year_low: Low = None
+    width_rate_mm_per_year_high: High = None
+    width_rate_percent_per_year: Column[float | None, "Of its mean width. It needs no scale."] = (
+        None
+    )
+    width_rate_percent_per_year_low: Low = None
+    width_rate_percent_per_year_high: High = None
+    length_rate_mm_per_year: Column[
+        float | None, "Within the area that all compared readings saw."
+    ] = None
+    length_rate_mm_per_year_low: Low = None
+    length_rate_mm_per_year_high: High = None
+    length_rate_percent_per_year: Column[float | None, "Of its mean length. It needs no scale."] = (
+        None
+    )
+    length_rate_percent_per_year_low: Low = None
+    length_rate_percent_per_year_high: High = None
+    paris_rate: Column[
+        float | None, "On steel, C in da/dt = C a^1.5, for a in mm and t in years."
+    ] = None
+    paris_rate_error: Column[float | None, "Its standard error."] = None
+    next_limit_mm: Column[float | None, "The next width limit; on steel, the critical length."] = (
+        None
+    )
+    years_to_next_limit: Column[float | None, "From its latest reading."] = None
+    years_to_next_limit_low: Low = None
+    years_to_next_limit_high: High = None
+    life_reason: Column[str | None, "Why the years are null."] = None
+    fusion_state: Column[
+        State | None,
+        "The fusion model's, from its views over the years. It needs two, and a scale.",
+    ] = None
+    fusion_severity: Column[int | None, "The severity of `fusion_state`."] = None
+    fusion_probability: Column[float | None, "Of that state."] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BridgeRow:
+    """One row per bridge. Counts are of physical cracks, without those that are `not_found`."""
+
+    bridge_id: BridgeId
+    name: Column[str | None, "From the inventory."]
+    material: Column[Material | None, "Of the bridge. An element may have its own."]
+    inspections: Column[int, "How many it has had."]
+    latest_inspection_id: InspectionId
+    latest_date: Column[datetime.date | None, "That inspection's first day."]
+    scored_share: Column[float | None, "Of the latest inspection's files that are not `skipped`."]
+    fine_share: Column[
+        float | None, "Of its scored files, those fine enough to show a `medium` crack."
+    ]
+    coarse_share: Column[
+        float | None, "Those known not to be. The rest have no scale, or no limits."
+    ]
+    fusion_set_state: Column[
+        State | None, "The worst that the fusion model set there, with `state_from: fusion`."
+    ]
+    state: Column[
+        State | None,
+        "The worst last reading of its cracks. Null, not `none`, when the latest inspection "
+        "was mostly coarse or unreadable.",
+    ] = None
+    severity: Severity = None
+    cracks: Column[int, "All of them."] = 0
+    growing: Column[int, "Those that are widening or lengthening."] = 0
+    new: Column[int, "Those that are `new`."] = 0
+    max_width_mm: Column[float | None, "Of the widest."] = None
+    length_mm: Column[float | None, "The sum over those with a scale."] = None
+    length_px: Column[float, "The sum over all, each in its own photo's pixels."] = 0.0
+    growth_percent_per_year: Column[
+        float | None, "The fastest of the growing, in width or length."
+    ] = None
+    years_to_next_limit: Column[float | None, "The least of its cracks'."] = None
+    priority_class: Column[int, "The first rule of the ranking that it meets, from 1."] = 0
+    priority_rank: Column[int, "1 comes first."] = 0
+    priority_reason: Column[str, "Why, in words."] = ""
