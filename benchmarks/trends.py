@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
 from benchmarks.command import rows, score, write_archive
@@ -33,8 +34,8 @@ class Truth(NamedTuple):
     place: int
     year: int
     to_wall: np.ndarray
-    zoom: float
     paths: list[np.ndarray]
+    mean_widths_px: list[float]  # over the years
 
 
 def walls(data: Path, split: str = "val") -> list[np.ndarray]:
@@ -74,44 +75,51 @@ def photograph(
             crack_path(rng, at, rng.uniform(0, np.pi), rng.uniform(200, 340)) for at in middles
         ]
         widths_px = [log_uniform(rng, 1.5, 8) for _ in paths]
+        means = [width + growth_px * (len(YEARS) - 1) / 2 for width in widths_px]
         for age, year in enumerate(YEARS):
             if growth_px or not age:
                 wall = drawn(surface, paths, [width + growth_px * age for width in widths_px])
             visit = revisit(wall, PHOTO, rng, Spread())
             path = f"{bridge}/{year}-05-15/{rng.integers(10**9)}/DJI_0001.JPG"
-            truths[path] = Truth(
-                bridge, place, year, np.linalg.inv(visit.homography), visit.zoom, paths
-            )
+            truths[path] = Truth(bridge, place, year, np.linalg.inv(visit.homography), paths, means)
             yield path, visit.jpeg
 
 
-def drawn_crack(crack: dict[str, Any], truth: Truth) -> tuple[str, int, int] | None:
-    """The drawn crack that most of this found one lies on."""
-    points = moved(np.concatenate(branches(crack["centreline"])), truth.to_wall)
-    shares = [np.mean(KDTree(path[::8]).query(points)[0] < 8) for path in truth.paths]
-    return (truth.bridge, truth.place, int(np.argmax(shares))) if max(shares) > 0.3 else None
+def shared_px(points: np.ndarray, others: np.ndarray) -> float:
+    """Of a line with a point every 4 px, that lies on the other."""
+    return 4.0 * np.isfinite(KDTree(others).query(points, distance_upper_bound=6)[0]).sum()
+
+
+def wrong_links(cracks: list[dict[str, Any]]) -> tuple[int, int]:
+    """Of all pairs within a track, those that the true homographies do not join, even through
+    other views. The decks' own cracks count too."""
+    joined = DisjointSet(range(len(cracks)))
+    places, tracks = defaultdict(list), defaultdict(list)
+    for number, crack in enumerate(cracks):
+        places[crack["truth"][:2]].append(number)
+        tracks[crack["track_id"]].append(number)
+    for a, b in (pair for own in places.values() for pair in combinations(own, 2)):
+        if not joined.connected(a, b) and shared_px(cracks[a]["wall"], cracks[b]["wall"]) >= 20:
+            joined.merge(a, b)
+    right = [joined.connected(*pair) for own in tracks.values() for pair in combinations(own, 2)]
+    return right.count(False), len(right)
 
 
 def report(folder: Path, truths: dict[str, Truth], scaled: bool) -> None:
     tracks: dict[Any, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
-    members: dict[str, list[Any]] = defaultdict(list)
-    for crack in rows(folder, "cracks"):
-        truth = truths[crack["path"]]
-        name = drawn_crack(crack, truth)
-        members[crack["track_id"]].append((name, truth.place))
-        tracks[name][crack["track_id"]].add(truth.year)
-    tracks.pop(None, None)
+    cracks, mean_px = rows(folder, "cracks"), {}
+    for crack in cracks:
+        truth = crack["truth"] = truths[crack["path"]]
+        crack["wall"] = moved(np.concatenate(branches(crack["centreline"])), truth.to_wall)
+        for number, path in enumerate(truth.paths):
+            if shared_px(path[::16], crack["wall"]) >= 48:
+                tracks[truth.bridge, truth.place, number][crack["track_id"]].add(truth.year)
+                mean_px[truth.bridge, truth.place, number] = truth.mean_widths_px[number]
     trends = {row["track_id"]: row for row in rows(folder, "trends")}
     main = {
         name: trends[max(own, key=lambda track: len(own[track]))] for name, own in tracks.items()
     }
     followed = sum(len(tracks[name][row["track_id"]]) == len(YEARS) for name, row in main.items())
-    links = [
-        (a, b)
-        for own in members.values()
-        for a, b in combinations(own, 2)
-        if a[0] or b[0] or a != b
-    ]
     false = Counter(
         r["bridge_id"]
         for r in trends.values()
@@ -120,15 +128,17 @@ def report(folder: Path, truths: dict[str, Truth], scaled: bool) -> None:
     growing = [row for name, row in main.items() if name[0][0] == "g" and row["trend"] == "growing"]
     if scaled:
         rates = np.array([row["width_rate_mm_per_year"] / MM_PER_PX for row in growing])
-    else:  # the mean width is the last one less a year and a half of growth
-        last = np.array([row["width_px"] / truths[row["path"]].zoom for row in growing])
-        rates = np.array([row["width_rate_percent_per_year"] / 100 for row in growing]) * (
-            last - 1.5
-        )
+    else:  # a share of the mean width, which the truth gives
+        means = [
+            mean_px[name]
+            for name, row in main.items()
+            if name[0][0] == "g" and row["trend"] == "growing"
+        ]
+        rates = np.array([row["width_rate_percent_per_year"] / 100 for row in growing]) * means
     each = 4 * PLACES
     print("with a scale:" if scaled else "without a scale:")
     print(f"  followed through all years: {followed / (each * (STABLE + GROWING)):.1%}")
-    print(f"  wrong links: {sum(a != b for a, b in links)} of {len(links)}")
+    print("  wrong links: {} of {}".format(*wrong_links(cracks)))
     print(f"  stable bridges with a growing crack: {len(false)} of {STABLE}")
     print(f"  widening cracks called growing: {len(growing) / (each * GROWING):.1%}")
     print(f"  and with the rate within 20%: {np.sum(abs(rates - 1) <= 0.2) / (each * GROWING):.1%}")

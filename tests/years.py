@@ -25,7 +25,7 @@ def cracked(width_px, path=None, on=None):
     wall = surface() if on is None else on
     return (
         draw_crack(wall, line() if path is None else path, width_px, blur_px=0.4)
-        if width_px
+        if np.any(width_px)
         else wall
     )
 

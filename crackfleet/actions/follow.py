@@ -14,6 +14,7 @@ from crackfleet.history.life import PARIS_POWER, paris_age
 from crackfleet.history.outlines import Outline
 from crackfleet.history.rates import (
     LENGTH_Z,
+    PART_Z,
     WIDTH_Z,
     Rate,
     fit_rate,
@@ -37,15 +38,19 @@ class ChartScale(NamedTuple):
 
 
 def chart_scale(outlines: Sequence[Outline], rows: Rows) -> ChartScale | None:
-    """From the one sighting whose scale is best known. Widths are compared through registration,
-    so an error in a stated scale cannot look like growth."""
+    """The mean of the sightings whose scale is best known. Widths are compared through
+    registration, so an error in a stated scale cannot look like growth."""
     scales = [
         ChartScale(crack.mm_per_px / across, crack.scale_error)
-        for outline in reversed(outlines)
+        for outline in outlines
         for seen, (_, across) in outline.pixel_of.items()
         if (crack := rows[seen][1]).mm_per_px and crack.scale_error
     ]
-    return min(scales, key=lambda scale: scale.error, default=None)
+    if not scales:
+        return None
+    least = min(scale.error for scale in scales)
+    logs = np.log([scale.mm_per_px for scale in scales if scale.error == least])
+    return ChartScale(float(np.exp(logs.mean())), max(least, float(logs.std())))
 
 
 def best_sighting(outline: Outline, rows: Rows) -> Seen:
@@ -125,7 +130,7 @@ def trend_row(
 def _with_rates(
     row: TrendRow, comparison: Comparison, scale: ChartScale | None, rows: Rows, settings: Settings
 ) -> TrendRow:
-    outlines, width, length = comparison
+    outlines, width, part, length = comparison
     photos = [rows[outline.shown[0]][0] for outline in outlines]
     years = np.array([photo.date.toordinal() for photo in photos if photo.date]) / DAYS_A_YEAR
     first_c, last_c = photos[0].temperature_c, photos[-1].temperature_c
@@ -138,6 +143,8 @@ def _with_rates(
         )
         for sign in (1, -1)
     )
+    if part and has_risen(part, PART_Z, opening):
+        width = part
     widening, lengthening = has_risen(width, WIDTH_Z, opening), has_risen(length, LENGTH_Z)
     trend = Trend.NARROWING if has_fallen(width, WIDTH_Z, closing) else Trend.STABLE
     columns: dict[str, Any] = {}

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -34,6 +35,7 @@ def fatigue_life(where: Where, limit: float) -> dict[str, Life]:
 
 def _readings(rows: list[Row]) -> dict[str, Readings]:
     """A blank size or one of 0 is a visit that saw no crack. Readings at one time are averaged."""
+    rows = [row for row in rows if row[1]["crack"].lower() not in ("total", "sum")]
     if not rows:
         raise BadFileError("it has no readings")
     cracks: dict[str, dict[float, list[float]]] = {
@@ -41,8 +43,7 @@ def _readings(rows: list[Row]) -> dict[str, Readings]:
     }
     rows = [row for row in rows if row[1]["size"]]
     dated = bool(rows) and _is_date(rows[0][1]["time"])
-    for column in ("time", "size"):
-        _require_clear_commas(column, [cells[column] for _, cells in rows])
+    _require_clear_marks(rows, ["size"] if dated else ["time", "size"])
     for line, cells in rows:
         try:
             if not cells["crack"]:
@@ -72,7 +73,15 @@ def _is_date(text: str) -> bool:
     return bool(re.search(r"\d[-/.]\d+[-/.]\d|[a-z]{3}", text, re.IGNORECASE))
 
 
-def _require_clear_commas(column: str, cells: Sequence[str]) -> None:
-    with_commas = [cell for cell in cells if "," in cell]
-    if with_commas and all(re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", cell) for cell in with_commas):
-        raise BadFileError(f"{column} '{with_commas[0]}' reads two ways; write it without a comma")
+def _require_clear_marks(rows: Sequence[Row], columns: Sequence[str]) -> None:
+    """1,250 may be a thousand or one, and so may 1.250 in a file with decimal commas."""
+    commas = any("," in cells[column] for _, cells in rows for column in columns)
+    for column, mark in product(columns, ",." if commas else ""):
+        marked = [(line, cells[column]) for line, cells in rows if mark in cells[column]]
+        if marked and all(
+            re.fullmatch(rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})+", text) for _, text in marked
+        ):
+            line, text = marked[0]
+            raise BadFileError(
+                f"line {line}: {column} '{text}' reads two ways; use a decimal point only"
+            )

@@ -13,7 +13,6 @@ from crackfleet.history.survey import Photo, Survey
 
 MIN_COVERED = 0.8  # of the crack's length
 BORDER_PX = 8
-SURROUNDINGS = 0.1  # of the photo's side: a repair may change less than this, a lorry changes more
 SAME_DETAIL = 0.8  # less than this share of the other photo's detail is blur
 
 
@@ -36,7 +35,7 @@ def look_for(outline: Outline, inspection: datetime.date, survey: Survey) -> Evi
             if not (within & ~clear).any():
                 continue
             back = np.linalg.inv(homography)
-            if not is_same_surface(photo.look, seen.photo.look, back, points[within], SURROUNDINGS):
+            if not is_same_surface(photo.look, seen.photo.look, back, points[within]):
                 continue
             covered |= within
             width_px = width * zoom_at(homography @ own, outline.points[within].mean(axis=0))

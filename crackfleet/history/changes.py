@@ -13,6 +13,7 @@ TRIM = 0.15  # at each end of the sorted widths: pores, crossings and gaps
 # the registration's scale and the change of light. A pale crack reads differently once it is
 # resolved, so a photo that is coarser than the finest gets a share more for each doubling.
 WIDTH_PX, WIDTH_SHARE, COARSER_SHARE = 0.15, 0.03, 0.1
+PART_PX, PART_MULTIPLE = 120, 1.5  # a stretch this long, that changed this much more than the whole
 LENGTH_PX, LENGTH_SHARE = 12, 0.08
 VISIBLE_PX = 1.5  # a thinner stretch may be missed, so it is no evidence of lengthening
 
@@ -27,6 +28,7 @@ class Series(NamedTuple):
 class Comparison(NamedTuple):
     outlines: list[Outline]  # oldest first
     width: Series
+    part: Series | None  # the width of the stretch that widened most, if it stands out
     length: Series
 
 
@@ -45,14 +47,37 @@ def compare(outlines: Sequence[Outline]) -> Comparison | None:
             used.insert(0, (outline, index))
     if len(used) < 2:
         return None
-    widths = np.array([_trimmed_mean(outline.widths[index[common]]) for outline, index in used])
+    widths = np.array([outline.widths[index[common]] for outline, index in used])
     pixels = np.array([outline.pixels[index[common]].mean() for outline, index in used])
-    coarser = COARSER_SHARE * np.log2(pixels / pixels.min())
-    errors = np.hypot(WIDTH_PX * pixels, np.hypot(WIDTH_SHARE, coarser) * widths)
+    stretch = _most_widened(widths, latest.steps[common] / pixels[-1])
     compared = [outline for outline, _ in used]
     lengths = np.array([_length(outline, compared, pixels.max()) for outline in compared])
     length_errors = np.hypot(LENGTH_PX * pixels, LENGTH_SHARE * lengths)
-    return Comparison(compared, Series(widths, errors), Series(lengths, length_errors))
+    return Comparison(
+        compared,
+        _widths(widths, pixels),
+        None if stretch is None else _widths(widths[:, stretch], pixels),
+        Series(lengths, length_errors),
+    )
+
+
+def _widths(widths: np.ndarray, pixels: np.ndarray) -> Series:
+    """From (inspections, points) widths, and the size of each inspection's pixels."""
+    means = np.array([_trimmed_mean(own) for own in widths])
+    coarser = COARSER_SHARE * np.log2(pixels / pixels.min())
+    return Series(means, np.hypot(WIDTH_PX * pixels, np.hypot(WIDTH_SHARE, coarser) * means))
+
+
+def _most_widened(widths: np.ndarray, steps_px: np.ndarray) -> np.ndarray | None:
+    """One branch of a long crack may open while the rest stays, and a mean would hide it."""
+    count = int(PART_PX / max(np.median(steps_px), 1)) | 1
+    change = widths[-1] - widths[0]
+    if len(change) < 1.5 * count:
+        return None
+    running = np.median(np.lib.stride_tricks.sliding_window_view(change, count), axis=1)
+    if running.max() <= max(PART_MULTIPLE * _trimmed_mean(change), 0):
+        return None
+    return np.flatnonzero(running > running.max() / PART_MULTIPLE) + count // 2
 
 
 def _length(outline: Outline, compared: Sequence[Outline], coarsest_px: float) -> float:

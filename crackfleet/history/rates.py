@@ -9,7 +9,8 @@ from crackfleet.history.changes import Series
 from crackfleet.history.settings import Trends
 
 Z_90 = 1.645
-WIDTH_Z, LENGTH_Z = 2.0, 3.0  # standard errors that a change must exceed, before any allowance
+# The standard errors that a change must exceed, before any allowance. A part is the pick of many.
+WIDTH_Z, PART_Z, LENGTH_Z = 2.0, 4.0, 3.0
 LEAST_TEMPERATURE_SHARE = 0.3  # of the allowance stays when both are known: air is not concrete
 UNSCALED_TEMPERATURE_PX = 0.4
 

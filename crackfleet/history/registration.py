@@ -25,7 +25,10 @@ MAX_ZOOM = 4.0
 # Look-alike piers share joints, bolts and lettering, but not the grain between them. Chance gives
 # an agreement of 0, and two views of one surface 0.5 to 0.8.
 MIN_AGREEMENT = 0.3
-CELL_PX, MIN_CELLS = 12, 12  # of the stored texture
+CELL_PX, MIN_CELLS = 12, 60  # of the stored texture; cells overlap by half
+# Of the photo's side, compared around the points. Two cracks of like shape agree along themselves,
+# and a repair changes a strip, but something in the way changes more.
+SURROUNDINGS = 0.1
 
 
 class _Fit(NamedTuple):
@@ -93,13 +96,8 @@ def _guided(own: Corners, theirs: Corners, homography: np.ndarray) -> tuple[np.n
     return own.points[alike["i"]], theirs.points[alike["j"]]
 
 
-def is_same_surface(
-    first: Look, second: Look, homography: np.ndarray, points: np.ndarray, margin_share: float = 0.0
-) -> bool:
-    """Whether the grain agrees in most of the area that these points of the first photo span.
-
-    `margin_share` of the photo's side is added around them.
-    """
+def is_same_surface(first: Look, second: Look, homography: np.ndarray, points: np.ndarray) -> bool:
+    """Whether the grain agrees in most of the area around these points of the first photo."""
     sizes = [texture_size(look.width_px, look.height_px) for look in (first, second)]
     here, there = to_photo(first, sizes[0]), to_photo(second, sizes[1])
     across, points = np.linalg.solve(there, homography @ here), moved(points, np.linalg.inv(here))
@@ -117,7 +115,7 @@ def is_same_surface(
     )
     area, hull = np.zeros(coarse.shape, np.uint8), cv2.convexHull(points.round().astype(np.int32))
     cv2.fillConvexPoly(area, hull, 1)
-    cv2.polylines(area, [hull], True, 1, max(round(2 * margin_share * max(size)), CELL_PX))
+    cv2.polylines(area, [hull], True, 1, round(2 * SURROUNDINGS * max(size)))
     area[cv2.erode(laid, np.ones((7, 7), np.uint8)) == 0] = 0
     signs = [cv2.blur(image, (2, 2)) > cv2.blur(image, (8, 8)) for image in (coarse, laid)]
     counts, alike = (

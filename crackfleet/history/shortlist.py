@@ -15,7 +15,7 @@ from crackfleet.records import Look
 ALL_PAIRS_UP_TO = 12  # photos
 SLICES = 15  # of four bytes each, overlapping by two
 NEIGHBOURS = 3  # in the sorted order
-MAX_BITS_APART = 52
+MAX_BITS_APART = 42
 MIN_VOTES = 2
 PER_INSPECTION = 4  # pairs for each photo
 

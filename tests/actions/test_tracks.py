@@ -1,5 +1,6 @@
 """One id for each physical crack."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -71,6 +72,13 @@ def test_look_alike_piers_do_not_match(site):
     site.score()
     assert {row["inspections"] for row in site.rows("trends")} == {1}
     assert list(site.column("scale_source").values()) == ["mm_per_px", None]
+
+
+def test_one_crack_shape_on_two_smooth_surfaces_does_not_match(site):
+    for year in (2020, 2021):
+        visit(site, year, cracked(7, line(400), cv2.blur(surface(year), (9, 9))))
+    site.score()
+    assert {row["inspections"] for row in site.rows("trends")} == {1}
 
 
 def test_many_photos_are_matched_through_the_shortlist(site):

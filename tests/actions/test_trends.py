@@ -41,6 +41,21 @@ def test_an_unscaled_crack_has_a_trend_from_any_viewpoint(site, widths_px, calle
     assert row["width_rate_percent_per_year"] == pytest.approx(percent, abs=2.5)
 
 
+def test_one_stretch_that_opens_is_not_averaged_away(scaled):
+    path = line(560, 0)
+    for age in range(3):
+        visit(
+            scaled,
+            2020 + age,
+            cracked(np.where(np.arange(len(path)) < 640, 3 + 1.5 * age, 3), path),
+        )
+    row = trend(scaled)
+    assert (row["trend"], row["width_rate_mm_per_year"]) == (
+        "growing",
+        pytest.approx(0.15, rel=0.15),
+    )
+
+
 def test_a_closer_sharper_photo_under_the_same_stated_scale_is_not_growth(scaled):
     visit(scaled, 2020, blur(cracked(3), 1.2))
     visit(scaled, 2021, cracked(3), closer=2)

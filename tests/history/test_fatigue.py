@@ -60,7 +60,9 @@ def test_any_readings_give_an_ordered_interval_or_a_reason(sizes):
 
 def test_a_spreadsheets_file_reads_like_a_clean_one(tmp_path):
     header, *rows = CLEAN.replace(",", ";").replace(".", ",").splitlines()
-    saved = "\r\n".join(["\ufeffGauges", "", header.upper(), *rows[::-1], ";;", "a;9;"])
+    saved = "\r\n".join(
+        ["\ufeffGauges", "", header.upper(), *rows[::-1], ";;", "Total;28;99", "a;9;"]
+    )
     assert life_of(tmp_path, saved) == life_of(tmp_path, CLEAN)
 
 
@@ -74,6 +76,7 @@ def test_dates_count_in_days(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
+        ('a,12.000,"2,5"', "two ways"),
         ("a,1,x", "line 2: size 'x'"),
         ('a,"1,000",2', "two ways"),
         ("a,03/04/2024,1", "two ways"),
