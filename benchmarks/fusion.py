@@ -67,7 +67,8 @@ def make_sets(data: Path, work: Path) -> None:
             )
             for n, (scene, pick) in enumerate(zip(scenes, picks, strict=True))
         ]
-        prepare(clips, work / name)
+        if not (work / name / "shards.json").exists():
+            prepare(clips, work / name)
 
 
 def train(name: str, shards: str, work: Path) -> None:
@@ -81,8 +82,7 @@ def train(name: str, shards: str, work: Path) -> None:
 
 
 def main(data: Path, work: Path, shards: str | None = None) -> None:
-    if not all((work / name / "shards.json").exists() for name in CONDITIONS):
-        make_sets(data, work)
+    make_sets(data, work)
     models: dict[str, str | None] = {"shipped": None}
     if shards:
         for name in ABLATIONS:

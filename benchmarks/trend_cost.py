@@ -62,9 +62,7 @@ def cost(surfaces: list[np.ndarray], folder: Path) -> float:
         detector(decode_grey(data))
     seconds = whole_s - (time.process_time() - started)
     followed = sum(row["inspections"] == 5 for row in rows(folder, "trends"))
-    print(
-        f"{len(newest)} photos: {seconds / len(newest):.3f} s each; {followed} tracks of five readings"
-    )
+    print(f"{len(newest)} photos: {seconds / len(newest):.3f} s each; {followed} cracks followed")
     return seconds
 
 

@@ -16,6 +16,9 @@ from scipy.spatial import KDTree
 from benchmarks.command import rows, score, write_archive
 from benchmarks.decks import decks
 from crackfleet.geometry import branches, moved
+from crackfleet.history.looks import describe
+from crackfleet.history.registration import register
+from crackfleet.records import Look
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.strokes import log_uniform
 from crackfleet.synthetic.visits import Spread, revisit
@@ -44,6 +47,18 @@ def walls(data: Path, split: str = "val") -> list[np.ndarray]:
     corners = list(product(range(0, 3 * WALL[0], WALL[0]), range(0, 3 * WALL[1], WALL[1])))
     parts = [grey[y : y + WALL[0], x : x + WALL[1]] for grey in greys for y, x in corners]
     return [part for part in parts if (part < 60).mean() < 0.05]
+
+
+def distinct(surfaces: list[np.ndarray]) -> list[np.ndarray]:
+    """Some deck photos show the same slab, and links between them would be counted as wrong."""
+    kept: list[tuple[np.ndarray, Look]] = []
+    for surface in surfaces:
+        look = describe(surface)
+        if all(
+            register(look, other) is None and register(other, look) is None for _, other in kept
+        ):
+            kept.append((surface, look))
+    return [surface for surface, _ in kept]
 
 
 def drawn(wall: np.ndarray, paths: list[np.ndarray], widths_px: list[float]) -> np.ndarray:
@@ -146,7 +161,7 @@ def report(folder: Path, truths: dict[str, Truth], scaled: bool) -> None:
 
 
 def main(data: Path, folder: Path) -> None:
-    rng, surfaces, truths = np.random.default_rng(0), walls(data), dict[str, Truth]()
+    rng, surfaces, truths = np.random.default_rng(1), distinct(walls(data)), dict[str, Truth]()
     for number in range(STABLE + GROWING):
         name, growth_px = (f"stable-{number}", 0) if number < STABLE else (f"growing-{number}", 1)
         picks = [surfaces[n] for n in rng.choice(len(surfaces), PLACES, replace=False)]

@@ -77,7 +77,7 @@ def _fit(start: np.ndarray, end: np.ndarray) -> _Fit | None:
 
 
 def _rough_fit(start: np.ndarray, end: np.ndarray) -> _Fit | None:
-    """A much closer photo, or a narrow overlap, leaves corners enough for a shift, turn and zoom."""
+    """A much closer photo, or a narrow overlap, leaves just enough for a shift, turn and zoom."""
     if len(start) < MIN_ROUGH_CORNERS:
         return None
     similarity, agree = cv2.estimateAffinePartial2D(start, end, None, cv2.RANSAC, GUIDED_PX, 1000)

@@ -20,6 +20,7 @@ from crackfleet.errors import CrackfleetError
 WORKER_MEMORY_BYTES = 1.5e9
 MODEL_COPIES = 3  # as sent, as loaded, and as much again while it runs
 OBJECT_STORE_BYTES = 256 * 1024**2  # only paths and counts pass through it
+_TOKEN = secrets.token_hex(32)  # one for the process: Ray keeps the first that it reads
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
@@ -43,7 +44,7 @@ def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
     address = settings.address or os.environ.get("RAY_ADDRESS") or "local"
     variables = dict(_QUIET)
     if address == "local":  # with a token of our own, Ray writes none into the home folder
-        variables |= _EMBEDDED | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+        variables |= _EMBEDDED | {"RAY_AUTH_TOKEN": _TOKEN}
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         if not _running():

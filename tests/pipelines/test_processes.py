@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -51,6 +52,19 @@ def test_the_demo_is_right_quiet_and_contacts_only_loopback(tmp_path):
         ("pier-1", "medium", "growing"),
         ("pier-2", "micro", "stable"),
     ]
+
+
+def test_one_program_can_start_ray_twice():
+    script = (
+        "from crackfleet.actions.settings import Cluster\n"
+        "from crackfleet.pipelines.cluster import connected\n"
+        "for _ in range(2):\n"
+        "    with connected(Cluster(), num_cpus=0): print('up')"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], env=clean_environment(), timeout=120
+    )
+    assert printed.split() == [b"up", b"up"]
 
 
 def test_a_run_killed_with_sigkill_ends_like_a_clean_one(site):
