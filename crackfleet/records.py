@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+SURE_CONFIDENCE = 0.9  # a crack with less is doubtful
+
 
 class Kind(StrEnum):
     PHOTO = "photo"

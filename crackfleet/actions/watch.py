@@ -14,9 +14,9 @@ from crackfleet.fusion.settings import FRAMES, Framing
 from crackfleet.fusion.windows import Window, cut_window
 from crackfleet.geometry import chained, moved, widest_spot
 from crackfleet.history.keepsakes import keepsake
-from crackfleet.history.trails import SURE_CONFIDENCE, Trails
+from crackfleet.history.trails import Trails
 from crackfleet.history.views import View, sharpness
-from crackfleet.records import Crack, Keepsake
+from crackfleet.records import SURE_CONFIDENCE, Crack, Keepsake
 from crackfleet.vision.detector import Detector, likeliest_spot
 from crackfleet.vision.surface import square_on, with_depth
 

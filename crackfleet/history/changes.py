@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crackfleet.history.outlines import Outline
+from crackfleet.records import SURE_CONFIDENCE
 
 MIN_COMMON_PX, MIN_COMMON_SHARE = 30, 0.3
 TRIM = 0.15  # at each end of the sorted widths: pores, crossings and gaps
@@ -15,6 +16,7 @@ TRIM = 0.15  # at each end of the sorted widths: pores, crossings and gaps
 WIDTH_PX, WIDTH_SHARE, COARSER_SHARE = 0.15, 0.03, 0.1
 PART_PX, PART_MULTIPLE = 120, 1.5  # a stretch this long, that changed this much more than the whole
 LENGTH_PX, LENGTH_SHARE = 12, 0.08
+DOUBTFUL_SHARE = 0.25  # of the length of a faint line, which is found in pieces
 VISIBLE_PX = 1.5  # a thinner stretch may be missed, so it is no evidence of lengthening
 
 
@@ -52,7 +54,10 @@ def compare(outlines: Sequence[Outline]) -> Comparison | None:
     stretch = _most_widened(widths, latest.steps[common] / pixels[-1])
     compared = [outline for outline, _ in used]
     lengths = np.array([_length(outline, compared, pixels.max()) for outline in compared])
-    length_errors = np.hypot(LENGTH_PX * pixels, LENGTH_SHARE * lengths)
+    sure = all(outline.shown[0].crack.confidence >= SURE_CONFIDENCE for outline in compared)
+    length_errors = np.hypot(
+        LENGTH_PX * pixels, (LENGTH_SHARE if sure else DOUBTFUL_SHARE) * lengths
+    )
     return Comparison(
         compared,
         _widths(widths, pixels),

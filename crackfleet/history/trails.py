@@ -7,13 +7,13 @@ import numpy as np
 from crackfleet.geometry import chained, inside, translation
 from crackfleet.history.registration import register
 from crackfleet.history.trail import MIN_SHARED, Sighting, Trail
-from crackfleet.records import Crack, Look
+from crackfleet.records import SURE_CONFIDENCE, Crack, Look
 
 MAX_OPEN = 512  # trails that can still be met again
 MAX_RECALLED = 8  # earlier views that a new crack is looked for in
 SLIP_PX, SHAPE_PX, SHAPE_SHARE = 64, 2.0, 0.7
 # A doubtful line that shows in under a quarter of the frames that look at it is noise.
-SURE_CONFIDENCE, MAX_MISSED_PER_SEEN = 0.9, 3
+MAX_MISSED_PER_SEEN = 3
 
 
 class Trails:
