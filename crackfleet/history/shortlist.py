@@ -17,6 +17,7 @@ SLICES = 15  # of four bytes each, overlapping by two
 NEIGHBOURS = 3  # in the sorted order
 MAX_BITS_APART = 42
 MIN_VOTES = 2
+MIN_SHARE = 0.1  # of the votes of the photo's best pair in that inspection; fewer are mostly chance
 PER_INSPECTION = 4  # pairs for each photo
 
 
@@ -30,8 +31,11 @@ def shortlist(looks: Sequence[Look], inspections: Sequence[int]) -> set[tuple[in
     own, other = np.concatenate([low, high]), np.concatenate([high, low])
     group = own * (max(inspections) + 1) + np.asarray(inspections)[other]
     order = np.lexsort([other, -np.tile(votes, 2), group])
-    place = np.arange(len(order)) - np.searchsorted(group[order], group[order])
-    best = order[place < PER_INSPECTION] % max(len(pairs), 1)
+    firsts, counts = np.searchsorted(group[order], group[order]), np.tile(votes, 2)[order]
+    kept = (np.arange(len(order)) - firsts < PER_INSPECTION) & (
+        counts >= MIN_SHARE * counts[firsts]
+    )
+    best = order[kept] % max(len(pairs), 1)
     return set(zip(low[best].tolist(), high[best].tolist(), strict=True))
 
 

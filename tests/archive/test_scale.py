@@ -26,11 +26,11 @@ def tags_of(exif_tags=(), gps_tags=(), xmp=b""):
 
 def test_the_owner_comes_before_the_laser_and_the_laser_before_autofocus():
     laser = replace(TAGS, laser_distance_m=6)
-    assert find_scale(Facts(mm_per_px=0.2, distance_m=12), laser, *SIZE) == (0.2, "mm_per_px")
-    assert find_scale(Facts(distance_m=12), laser, *SIZE) == (2.0, "distance_m")
-    assert find_scale(Facts(), laser, *SIZE) == (1.0, "laser")
-    assert find_scale(Facts(), TAGS, *SIZE) == (0.5, "subject_distance")
-    assert find_scale(Facts(), TAGS, *SIZE[::-1]) == (0.5, "subject_distance")
+    assert find_scale(Facts(mm_per_px=0.2, distance_m=12), laser, *SIZE)[:2] == (0.2, "mm_per_px")
+    assert find_scale(Facts(distance_m=12), laser, *SIZE)[:2] == (2.0, "distance_m")
+    assert find_scale(Facts(), laser, *SIZE)[:2] == (1.0, "laser")
+    assert find_scale(Facts(), TAGS, *SIZE)[:2] == (0.5, "subject_distance")
+    assert find_scale(Facts(), TAGS, *SIZE[::-1])[:2] == (0.5, "subject_distance")
 
 
 def test_the_sensors_pitch_serves_without_a_35_mm_equivalent():
