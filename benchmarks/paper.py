@@ -1,4 +1,4 @@
-"""One real forward pass of the `paper` network, with fresh weights. It needs about 13 GB."""
+"""One real forward pass of the `paper` network, with fresh weights. It needs about 12 GB."""
 
 import resource
 import time

@@ -22,7 +22,7 @@ class Runtime(Protocol):
 
 class CpuRuntime:
     name = "openvino-int8"
-    tile_px = 4864  # a halo costs more than a large tile loses in cache; this needs 250 MB
+    tile_px = 4864  # a halo costs more than a large tile loses in cache
     batch_size = 1
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
