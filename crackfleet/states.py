@@ -1,6 +1,6 @@
 """Condition states, and the width limits that set them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Self
 
@@ -37,6 +37,11 @@ _RANKS = {state: rank for rank, state in enumerate(State)}
 
 def worst(states: Iterable[State]) -> State:
     return max(states, key=_RANKS.__getitem__, default=State.NONE)
+
+
+def likeliest(probabilities: Sequence[float]) -> State:
+    """From the probabilities of the `RATED` states."""
+    return RATED[probabilities.index(max(probabilities))]
 
 
 class WidthLimits(Section):

@@ -12,7 +12,7 @@ from crackfleet.actions.train_fusion import group_mark, require_framing
 from crackfleet.bundles import Bundle, load_bundle
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.fusion.classifier import Classifier
-from crackfleet.states import RATED, State, WidthLimits
+from crackfleet.states import RATED, State, WidthLimits, likeliest
 from crackfleet.storage import Location, Where, locate
 from crackfleet.training.clips import read_clips
 from crackfleet.training.metrics import state_scores
@@ -44,7 +44,7 @@ def evaluate_fusion(
     true, marks = [clip.state for clip, _ in scored], set(bundle.card.settings["groups"].split())
     return {
         "clips": len(scored),
-        **_scores(true, [RATED[found.argmax()] for _, found in scored]),
+        **_scores(true, [likeliest(found.tolist()) for _, found in scored]),
         "width": _scores(true, [clip.measured for clip, _ in scored]),
         "clips_from_training_groups": sum(group_mark(clip.group) in marks for clip, _ in scored),
         "left_out": {clip.name: clip.fault for clip, _ in judged if clip.fault},

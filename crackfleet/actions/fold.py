@@ -124,8 +124,9 @@ def _follow(
         seen_as = outlines(track)
         readings = [reading_row(track.id, outline, rows) for outline in seen_as]
         folded.readings += readings
-        folded.trends.append(trend_row(seen_as, readings, rows, survey, dates, settings))
-        if len(seen_as) > 1 and (scale := chart_scale(seen_as, rows)):
+        scale = chart_scale(seen_as, rows) if len(seen_as) > 1 else None  # only changes need it
+        folded.trends.append(trend_row(seen_as, readings, scale, rows, survey, dates, settings))
+        if scale:
             best = best_sighting(seen_as[-1], rows)
             if views := yearly_views(seen_as, best, scale.mm_per_px, kept_in):
                 folded.sequences[track.id] = views

@@ -96,6 +96,7 @@ def reading_row(track_id: str, outline: Outline, rows: Rows) -> ReadingRow:
 def trend_row(
     outlines: Sequence[Outline],
     readings: Sequence[ReadingRow],
+    scale: ChartScale | None,
     rows: Rows,
     survey: Survey,
     inspections: Sequence[datetime.date],
@@ -115,7 +116,7 @@ def trend_row(
         trend=Trend.UNKNOWN,
     )
     if comparison:
-        row = _with_rates(row, comparison, chart_scale(outlines, rows), rows, settings)
+        row = _with_rates(row, comparison, scale, rows, settings)
     if later := [
         look_for(latest, date, survey) for date in inspections if date > latest.inspection
     ]:

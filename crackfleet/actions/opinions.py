@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crackfleet.actions.settings import Settings
 from crackfleet.records import Opinion
-from crackfleet.states import RATED, State, WidthLimits, crack_state, worst
+from crackfleet.states import State, WidthLimits, crack_state, likeliest, worst
 from crackfleet.tables.schema import CrackRow, ObservationRow
 
 
@@ -15,7 +15,7 @@ def with_opinion(
     """The model's states stand for the limits of its labels, whatever the clip's material. So the
     widths are judged by those limits for the comparison, and it sets no state under others."""
     none, micro, medium, macro = opinion.probabilities
-    state = RATED[opinion.probabilities.index(max(opinion.probabilities))]
+    state = likeliest(opinion.probabilities)
     limits = WidthLimits(
         medium_from_mm=opinion.medium_from_mm, macro_above_mm=opinion.macro_above_mm
     )

@@ -40,8 +40,9 @@ def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
     """With all that follows from its cracks, but for the rank."""
     cracks = [crack for crack in trends if crack.trend is not Trend.NOT_FOUND]
     state = worst([*(crack.state for crack in cracks), bridge.fusion_set_state or State.NONE])
-    unreadable, coarse = (bridge.scored_share or 0) < MOSTLY, (bridge.coarse_share or 0) > MOSTLY
-    known = None if state is State.NONE and (unreadable or coarse) else state
+    known = (
+        None if state is State.NONE and (_is_unreadable(bridge) or _is_coarse(bridge)) else state
+    )
     scaled = [crack.length_mm for crack in cracks if crack.length_mm]
     years = [crack.years_to_next_limit for crack in cracks if crack.years_to_next_limit is not None]
     priority_class, reasons = _classify(bridge, cracks)
@@ -90,11 +91,19 @@ def _classify(bridge: BridgeRow, cracks: Sequence[TrendRow]) -> tuple[int, list[
     return (DOUBTFUL, ["not shown to be sound", *doubts]) if doubts else (SOUND, ["no crack found"])
 
 
+def _is_unreadable(bridge: BridgeRow) -> bool:
+    return (bridge.scored_share or 0) < MOSTLY
+
+
+def _is_coarse(bridge: BridgeRow) -> bool:
+    return (bridge.coarse_share or 0) > MOSTLY
+
+
 def _doubts(bridge: BridgeRow) -> list[str]:
     doubts = []
-    if (bridge.scored_share or 0) < MOSTLY:
+    if _is_unreadable(bridge):
         doubts.append(f"only {bridge.scored_share or 0:.0%} of the latest files could be scored")
-    if (bridge.coarse_share or 0) > MOSTLY:
+    if _is_coarse(bridge):
         doubts.append("most of the latest photos are too coarse to show a medium crack")
     elif bridge.fine_share is not None and bridge.fine_share < MOSTLY:
         doubts.append("most of the latest photos have no scale or no width limits")

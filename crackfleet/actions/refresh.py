@@ -14,7 +14,7 @@ from crackfleet.actions.sequences import YearlyView, fingerprint
 from crackfleet.bundles import Bundle
 from crackfleet.errors import CrackfleetError
 from crackfleet.records import Prior, Status, Tally
-from crackfleet.states import RATED
+from crackfleet.states import likeliest
 from crackfleet.storage import Location
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.history_schema import BridgeRow, TrendRow
@@ -126,7 +126,7 @@ def _judge(*arguments: Any) -> list[tuple[float, ...]]:
 def _with_opinion(row: TrendRow, opinions: Mapping[str, tuple[float, ...]]) -> TrendRow:
     if not (found := opinions.get(row.track_id)):
         return row
-    state = RATED[found.index(max(found))]
+    state = likeliest(found)
     return replace(
         row, fusion_state=state, fusion_severity=state.severity, fusion_probability=max(found)
     )
