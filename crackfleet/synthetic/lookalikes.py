@@ -123,15 +123,52 @@ def blemishes(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     return 1 - rng.uniform(0.2, 0.75) * blur(dark, 0.7)
 
 
+def relief(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """Trowel ridges and shallow spalls in a low sun: each dark flank has a lit one opposite."""
+    height = np.zeros(shape, np.float32)
+    if rng.random() < 0.5:
+        for _ in range(rng.integers(1, 6)):
+            middle, length_px = rng.random(2) * shape[::-1], log_uniform(rng, 30, 220)
+            path = crack_path(rng, middle, rng.uniform(0, 7), length_px, rng.uniform(0.05, 0.3), 25)
+            taper = np.sin(np.linspace(0.1, np.pi - 0.1, len(path)))
+            height += rng.choice([-1, 1]) * coverage(shape, path, log_uniform(rng, 3, 12), taper)
+    else:
+        size_px = log_uniform(rng, 15, 60)
+        pits = clouds(rng, shape, size_px) + 0.25 * clouds(rng, shape, size_px / 4)
+        height += np.clip((pits - rng.uniform(0.8, 1.8)) * rng.uniform(2, 8), 0, 1)
+    sun = rng.uniform(0, 2 * np.pi)
+    down, across = np.gradient(blur(height, rng.uniform(0.8, 2)))
+    slope = np.cos(sun) * across + np.sin(sun) * down
+    slope *= rng.uniform(0.15, 0.55) / (np.abs(slope).max() + 1e-6)
+    return 1 + np.where(slope > 0, rng.uniform(0.4, 0.9) * slope, slope)
+
+
+def fittings(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+    """The round outlines of pins, washers and drain holes, with a gap or a shadow on one side."""
+    gain = np.ones(shape, np.float32)
+    for _ in range(rng.integers(1, 4)):
+        face, rim = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+        across_px = log_uniform(rng, 20, 220)
+        middle = rng.uniform(0.15, 0.85, 2) * shape[::-1]
+        box = tuple(middle), (across_px, across_px * rng.uniform(0.5, 1)), rng.uniform(0, 180)
+        cv2.ellipse(face, box, 1.0, -1)
+        cv2.ellipse(rim, box, 1.0, int(rng.integers(1, 6)))
+        rim = np.roll(rim, rng.integers(-2, 3, 2), axis=(0, 1)) * (1 - face)
+        gain *= (1 + rng.normal(0, 0.15) * face) * (1 - rng.uniform(0.3, 0.85) * rim)
+    return blur(gain, rng.uniform(0.6, 1.4))
+
+
 _SHARES = {
-    joint: 0.16,
-    formwork: 0.28,
-    cable: 0.1,
-    shadow: 0.13,
-    streaks: 0.1,
+    joint: 0.12,
+    formwork: 0.24,
+    cable: 0.09,
+    shadow: 0.11,
+    streaks: 0.08,
     scratch: 0.04,
-    lettering: 0.05,
-    blemishes: 0.14,
+    lettering: 0.04,
+    blemishes: 0.1,
+    relief: 0.13,
+    fittings: 0.05,
 }
 
 

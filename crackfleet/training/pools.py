@@ -14,7 +14,7 @@ from crackfleet.vision.contrast import BLOCK_PX
 Predict = Callable[[np.ndarray], np.ndarray]  # grey photo to a probability for each block
 
 # The share of crops from each kind of photo, and how often a crack is drawn on them.
-SHARES = {"masked": 0.3, "unmasked": 0.17, "sound": 0.42, "clutter": 0.08, "generated": 0.03}
+SHARES = {"masked": 0.3, "unmasked": 0.17, "sound": 0.39, "clutter": 0.11, "generated": 0.03}
 DRAWN = {"masked": 0.12, "unmasked": 0.05, "sound": 0.36, "clutter": 0.2, "generated": 0.6}
 MIN_GUESS_BLOCKS = 10
 MAX_SPOTS = 64

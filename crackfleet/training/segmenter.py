@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from crackfleet.training.crops import Cropper
 from crackfleet.training.labels import Labelled
-from crackfleet.training.loop import Batch, Metrics
+from crackfleet.training.loop import Batch, Metrics, Weights
 from crackfleet.training.pools import DRAWN, generated_pool, load_pools, pool_odds
 from crackfleet.training.settings import SegmenterTraining
 from crackfleet.training.worker import Worker
@@ -34,11 +34,16 @@ class SegmenterTask:
         clutter: Sequence[Labelled],
         settings: SegmenterTraining,
         worker: Worker,
+        start: Weights | None = None,
     ) -> None:
+        """With the weights of a `start`, that model does the labelling and there is one cycle."""
         self._settings, self._worker = settings, worker
+        self._second_cycle = 0 if start else round(FIRST_CYCLE * settings.epochs)
         cv2.setNumThreads(1)  # crops are too small to share
         torch.manual_seed(settings.seed)
         self.model: nn.Module = Segmenter(settings.channels)
+        if start:
+            self.model.load_state_dict(start)
         worker.place(self.model)
         self.model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
@@ -53,14 +58,14 @@ class SegmenterTask:
             self._pools += load_pools(self._share(rows, "train"))
             self._validation += [row.load() for row in self._share(rows, "val") if row.mask]
         self._relabelled = False
+        if start:
+            self._relabel()
 
     def batches(self, history: list[Metrics]) -> Iterator[Batch]:
-        epoch, second = len(history), round(FIRST_CYCLE * self._settings.epochs)
+        epoch, second = len(history), self._second_cycle
         first, last = (0, second) if epoch < second else (second, self._settings.epochs)
         if first and not self._relabelled:
-            self._relabelled = True
-            for pool in self._pools:
-                pool.relabel(self._predict)
+            self._relabel()
         rng = np.random.default_rng([self._settings.seed, self._worker.rank, epoch + 1])
         steps = self._settings.steps_per_epoch
         for step in range(steps):
@@ -103,6 +108,11 @@ class SegmenterTask:
 
     def is_done(self, history: list[Metrics]) -> bool:
         return len(history) >= self._settings.epochs
+
+    def _relabel(self) -> None:
+        self._relabelled = True
+        for pool in self._pools:
+            pool.relabel(self._predict)
 
     def _share(self, rows: Sequence[Labelled], split: str) -> list[Labelled]:
         return [row for row in rows if row.split == split][self._worker.rank :: self._worker.count]
