@@ -2,13 +2,28 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint docs bench accuracy
+WITH_TOOLS := PATH="$$PATH:/usr/sbin:$(CURDIR)/.minio/bin"
+# No network but loopback, and whatever is started inside ends with it. It needs root.
+SEALED := unshare --net --pid --uts --mount-proc --fork --kill-child \
+	sh -c 'ip link set lo up && hostname localhost && "$$@"' sh
+
+.PHONY: demo test lint docs wheel cluster-drill drills bench accuracy
 
 demo: $(INSTALLED)
 	$(BIN)/crackfleet demo
 
 test: $(INSTALLED)
-	PATH="$$PATH:$(CURDIR)/.minio/bin" $(BIN)/pytest
+	$(WITH_TOOLS) $(BIN)/pytest
+
+wheel: $(INSTALLED)
+	rm -rf dist
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+
+cluster-drill: wheel
+	$(WITH_TOOLS) $(SEALED) $(BIN)/pytest drills/test_cluster.py
+
+drills: wheel
+	$(WITH_TOOLS) $(SEALED) $(BIN)/pytest drills
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

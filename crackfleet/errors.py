@@ -9,8 +9,16 @@ class UsageError(CrackfleetError):
     """The options or settings are wrong."""
 
 
+class PassingError(CrackfleetError):
+    """Nothing is wrong with the job, so it may succeed if it is simply run again."""
+
+
 class StorageError(CrackfleetError):
     """A disk or an object store refused a request, or did not answer."""
+
+
+class UnavailableError(StorageError, PassingError):
+    """The store is busy, or did not answer."""
 
 
 class MissingError(StorageError):
@@ -25,5 +33,5 @@ class BadFileError(CrackfleetError):
     """The content of a file is at fault, so reading it again would not help."""
 
 
-class ConflictError(StorageError):
+class ConflictError(StorageError, PassingError):
     """Another writer got there first."""

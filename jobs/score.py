@@ -1,9 +1,6 @@
-"""The entry point for `ray job submit -- python jobs/score.py ARCHIVE --out TABLES`."""
+"""For `ray job submit` and `ray submit`: python jobs/score.py ARCHIVE --out TABLES"""
 
-import sys
-
-from crackfleet.cli import main
+from crackfleet.cli import main_on_cluster
 
 if __name__ == "__main__":
-    sys.argv[1:1] = ["score", "--address", "auto"]
-    main()
+    main_on_cluster("score")

@@ -23,6 +23,7 @@ class Report(NamedTuple):
     worker: str | None = None
     gpu: str | None = None
     runtime: str | None = None
+    node: str | None = None
 
 
 class Models(NamedTuple):

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from crackfleet import __version__
 from crackfleet.actions.bridge_state import BridgeState, state_file
 from crackfleet.actions.settings import Settings
+from crackfleet.actions.uploads import unsettled
 from crackfleet.archive.clip_files import has_depth, lost_a_part
 from crackfleet.archive.facts import Facts, unreadable
 from crackfleet.archive.inventory import MAX_INVENTORY_BYTES, parse_inventory
@@ -19,7 +20,7 @@ from crackfleet.errors import BadFileError, StorageError
 from crackfleet.records import Kind, Status
 from crackfleet.storage import Entry, Location
 from crackfleet.tables.folder import Tables, bridge_key
-from crackfleet.tables.store import Attempt, BridgeStore, History, Ledger
+from crackfleet.tables.store import Attempt, Backlog, BridgeStore, History, Ledger
 
 IO_THREADS = 8
 
@@ -36,6 +37,8 @@ class Job:
     fusion_version: str
     rescore_since: str | None = None  # files last opened before this run are opened again
     prune: bool = False
+    settled_by_s: float | None = None  # an inspection that changed after this time is postponed
+    stop_at_s: float | None = None  # since 1970, like the above
 
     def version_for(self, kind: Kind) -> str:
         """A new fusion model leaves the results of photos as they are."""
@@ -62,6 +65,7 @@ class Task(NamedTuple):
     bridge_id: str
     source: Source
     known: frozenset[str]
+    earlier: Status | None = None  # what became of this very content when it was last tried
 
 
 @dataclass
@@ -75,6 +79,13 @@ class BridgePlan:
     tasks: list[Task] = field(default_factory=list)
     joined: set[str] = field(default_factory=set)  # scored alone, but now part of a clip
     gone: int = 0
+    stored: int = 0  # scored files, whose results publishing must read
+    postponed: int = 0
+    cold: int = 0
+
+    def backlog(self, left: Sequence[Task], newly_cold: int = 0) -> Backlog:
+        left_bytes = sum(task.source.size for task in left)
+        return Backlog(len(left), left_bytes, self.postponed, self.cold + newly_cold)
 
     @property
     def faults(self) -> list[str]:
@@ -100,16 +111,24 @@ def make_plan(
         digest = hashlib.sha256(inputs.encode()).hexdigest()[:32]
         current = ledger.digests.get(bridge_id) == digest and bridge_key(bridge_id) in published
         if job.rescore_since or job.prune or not current:
-            stale.append((BridgePlan(bridge_id, digest, inventory.get(bridge_id)), entries))
+            own = job
+            if ledger.rescore_since and ledger.backlog.get(bridge_id, Backlog()).left:
+                own = replace(job, rescore_since=ledger.rescore_since)  # it was cut short
+            plan = BridgePlan(bridge_id, digest, inventory.get(bridge_id))
+            stale.append((own, tables, plan, entries))
     with ThreadPoolExecutor(IO_THREADS) as pool:
-        return list(pool.map(lambda item: _plan_bridge(job, tables, *item), stale))
+        return list(pool.map(lambda item: _plan_bridge(*item), stale))
 
 
 def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, entries: list[Entry]) -> BridgePlan:
     store = BridgeStore(tables, plan.bridge_id)
     state = state_file(tables, store).load()
     state.replay(store.read_journal()[1])
+    is_unsettled = unsettled(entries, job.settled_by_s, job.settings.inspection_days)
     for entry in filter(is_sidecar, entries):
+        if is_unsettled(entry.path):
+            plan.digest = ""
+            continue
         try:
             facts = parse_sidecar(entry.path, _read_text(job.archive, entry, MAX_SIDECAR_BYTES))
         except BadFileError as error:
@@ -125,9 +144,32 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, entries: list[Entry
     plan.joined = state.files.keys() & {e.path for s in found for e in s.files} - plan.present
     plan.gone = len(state.files.keys() - plan.present - plan.joined)
     found = [source for source in found if not _decaying(source, state.files.get(source.path))]
-    plan.verdicts = list(_new_verdicts(job, state, found))
-    plan.tasks = _tasks(job, plan.bridge_id, state, [s for s in found if s.verdict is None])
+    verdicts = list(_new_verdicts(job, state, found))
+    tasks = _tasks(job, plan.bridge_id, state, [s for s in found if s.verdict is None])
+    plan.verdicts = [verdict for verdict in verdicts if not is_unsettled(verdict.path)]
+    ready = [task for task in tasks if not is_unsettled(task.source.path)]
+    plan.postponed = len(verdicts) - len(plan.verdicts) + len(tasks) - len(ready)
+    plan.tasks = [task for task in ready if not _still_cold(job, task)]
+    plan.stored = sum(history.good is not None for history in state.files.values())
+    plan.cold = len(ready) - len(plan.tasks) + sum(_waits_cold(s, state) for s in found)
+    if plan.postponed or len(plan.tasks) < len(ready):
+        plan.digest = ""
     return plan
+
+
+def _still_cold(job: Job, task: Task) -> bool:
+    """A tier that the listing does not show refused this file before. One byte tells if it does."""
+    if task.earlier is not Status.SKIPPED or job.rescore_since:
+        return False
+    files = task.source.files or [task.source]
+    return any((job.archive / file.path).is_cold() for file in files)
+
+
+def _waits_cold(source: Source, state: BridgeState) -> bool:
+    history = state.files.get(source.path)
+    return source.verdict == (Status.SKIPPED, COLD) and not (
+        history and history.latest.content_hash
+    )
 
 
 def _with_scale(source: Source, state: BridgeState) -> Source:
@@ -176,7 +218,12 @@ def _tasks(job: Job, bridge_id: str, state: BridgeState, readable: list[Source])
             known.setdefault((good.size, good.given_mm_per_px), set()).add(good.content_hash)
     by_size = {size: frozenset(hashes) for size, hashes in known.items()}
     return [
-        Task(bridge_id, source, by_size.get((source.size, source.given_mm_per_px), frozenset()))
+        Task(
+            bridge_id,
+            source,
+            by_size.get((source.size, source.given_mm_per_px), frozenset()),
+            history.latest.status if history and history.latest.stamp == source.stamp else None,
+        )
         for source, history, is_changed in zip(readable, histories, changed, strict=True)
         if is_changed or (history and _outdated(job, source, history.latest, switching))
     ]

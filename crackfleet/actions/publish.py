@@ -49,7 +49,7 @@ class Publisher:
         self._revise_lives()
 
     def _publish(self, plan: BridgePlan) -> Summary:
-        if len(plan.tasks) <= SMALL_UPLOAD and len(plan.present) + plan.gone <= SMALL_BRIDGE:
+        if len(plan.tasks) <= SMALL_UPLOAD and plan.stored <= SMALL_BRIDGE:
             refreshed = refresh_bridge(self._job, plan, self._priors, self._fusion, self._call)
         else:
             fusion = functools.partial(lambda bundle: bundle, self._fusion())
@@ -72,6 +72,7 @@ class Publisher:
             others = [row for row in self._tables.bridges() if row.bridge_id not in ids]
             self._tables.write_bridges(ranked(others + [one.bridge for one in done if one.bridge]))
             progress.digests |= {one.bridge_id: one.digest for one in done}
+            progress.note_backlog({one.bridge_id: one.backlog for one in done})
             progress.faulty = progress.faulty - ids | {one.bridge_id for one in done if one.faulty}
             progress.growth = {
                 name: own for name, own in progress.growth.items() if name not in ids

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from crackfleet.actions.bridge_state import BridgeState, state_file
 from crackfleet.actions.fold import Folded, Stored, fold
 from crackfleet.actions.forecast import tallies, with_life
-from crackfleet.actions.plan import BridgePlan, Job
+from crackfleet.actions.plan import BridgePlan, Job, Task
 from crackfleet.actions.priority import summarise
 from crackfleet.actions.sequences import YearlyView, fingerprint
+from crackfleet.archive.listing import COLD
 from crackfleet.bundles import Bundle
 from crackfleet.errors import CrackfleetError
 from crackfleet.records import Prior, Status, Tally
@@ -19,7 +20,7 @@ from crackfleet.storage import Location
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.history_schema import BridgeRow, TrendRow
 from crackfleet.tables.schema import InspectionRow
-from crackfleet.tables.store import BridgeStore, Note
+from crackfleet.tables.store import Backlog, BridgeStore, Note
 
 Call = Callable[..., Any]  # runs a function with these arguments, here or on a worker
 
@@ -33,6 +34,7 @@ class Summary(NamedTuple):
     inspections: list[InspectionRow]
     bridge: BridgeRow | None
     tallies: dict[str, Tally]
+    backlog: Backlog
     counts: Counter[str]  # of this run's work, by column of `runs`
 
 
@@ -70,7 +72,18 @@ def refresh_bridge(
         raise CrackfleetError(f"{store.folder}: results are missing; restore it from a backup")
     matches = store.read_matches()
     folded = fold(plan.bridge_id, Stored(state, results, store.read_looks, matches), job.settings)
-    state.marks = folded.marks
+    tried = {path for path, own in state.files.items() if own.latest.run_id == job.run_id}
+    left = [task for task in plan.tasks if task.source.path not in tried]
+    unread = [task for task in plan.tasks if _is_unread(task, state, tried)]
+    newly_cold = sum(
+        state.files[task.source.path].latest.reason == COLD
+        for task in unread
+        if task.source.path in tried
+    )
+    # Track ids are fixed only once the bridge is whole, so that they do not depend on where a run
+    # stopped. A file that fails night after night must not hold them up.
+    if all(task.earlier in (Status.FAILED, Status.SKIPPED) for task in unread):
+        state.marks = folded.marks
     opinions = _opinions(job, plan.bridge_id, state, folded.sequences, fusion, call)
     trends = [
         with_life(_with_opinion(row, opinions), priors, job.settings) for row in folded.trends
@@ -85,18 +98,23 @@ def refresh_bridge(
         "trends": trends,
         "observations": folded.observations,
     }
-    settled = all(state.files[task.source.path].latest.content_hash for task in plan.tasks)
     summary = Summary(
         plan.bridge_id,
-        plan.digest if settled else "",
+        "" if unread else plan.digest,
         any(row.reason and row.status is not Status.SKIPPED for row in folded.observations),
         folded.inspections,
         folded.bridge and summarise(folded.bridge, trends),
         tallies(trends),
+        plan.backlog(left, newly_cold),
         _counts(job, state, folded) + Counter(pruned=pruned),
     )
     table_files = [tables.encoded(name, plan.bridge_id, some) for name, some in rows.items()]
     return Refreshed(summary, store_files, journal, table_files)
+
+
+def _is_unread(task: Task, state: BridgeState, tried: set[str]) -> bool:
+    path = task.source.path
+    return path not in tried or state.files[path].latest.content_hash is None
 
 
 def _opinions(

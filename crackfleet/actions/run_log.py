@@ -45,6 +45,7 @@ class RunLog:
             setattr(row, column, count)
         row.finished_at = _now()
         row.workers, row.gpus = len(reports), len({report.gpu for report in reports} - {None})
+        row.nodes = len({report.node for report in reports})
         row.runtime = ", ".join(sorted({str(report.runtime) for report in reports})) or None
         if row.startup_s is not None:
             row.scoring_s = (row.finished_at - row.started_at).total_seconds() - row.startup_s

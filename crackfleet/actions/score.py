@@ -1,21 +1,23 @@
 """One run of `score`, whatever engine opens the files."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from crackfleet.actions.batches import Engine, Models
-from crackfleet.actions.plan import BridgePlan, Job, make_plan
+from crackfleet.actions.order import by_urgency
+from crackfleet.actions.plan import BridgePlan, Job, Task, make_plan
 from crackfleet.actions.run_log import RunLog, logged_run, next_run_id
 from crackfleet.actions.settings import Settings
 from crackfleet.archive.listing import Listing, is_camera, is_sidecar, list_archive
 from crackfleet.bundles import Bundle, load_bundle, load_card
 from crackfleet.errors import StorageError, UsageError
 from crackfleet.fusion.version import fusion_version
-from crackfleet.records import Kind
-from crackfleet.storage import Where, locate
+from crackfleet.records import Kind, Status
+from crackfleet.storage import Location, Where, locate
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.schema import RunRow
 from crackfleet.tables.store import Ledger, ledger
@@ -35,55 +37,90 @@ class Request:
     bridges: Sequence[str] = ()
     rescore: bool = False
     prune: bool = False
+    max_hours: float | None = None
+    settle_minutes: float = 0  # an inspection that changed this recently is postponed
 
 
-def preview(request: Request) -> list[BridgePlan]:
+class Preview(NamedTuple):
+    listing: Listing
+    plans: list[BridgePlan]
+
+
+def preview(request: Request) -> Preview:
     """What `run` would do. It writes nothing."""
     job, _ = _prepare(request)
-    return _plan(request, job, ledger(Tables(job.tables)).load())[1]
+    check_places(job.archive, Tables(job.tables))
+    listing = list_archive(job.archive, request.bridges)
+    return Preview(listing, _plan(request, job, ledger(Tables(job.tables)).load(), listing)[1])
 
 
-def run(request: Request, engine: Engine, on_progress: OnProgress | None = None) -> RunRow:
+def run(
+    request: Request,
+    engine: Engine,
+    on_progress: OnProgress | None = None,
+    listing: Listing | None = None,
+) -> RunRow:
+    """A `listing` that was made just now saves making another."""
     job, bundle = _prepare(request)
     tables = Tables(job.tables)
-    if not tables.runs():  # leave nothing behind when a first run has the wrong archive
-        _require_files(job, any(True for _ in job.archive.walk()))
+    runs = check_places(job.archive, tables)
     with tables.writing(), logged_run(job, tables) as log:
         progress = ledger(tables).load()
         if absent := tables.absent():
             progress.digests = dict.fromkeys(progress.digests, "")
             ledger(tables).save(progress)
             tables.create(absent)
-        job, plans = _plan(request, replace(job, run_id=log.row.run_id), progress)
+        listing = listing or list_archive(job.archive, request.bridges)
+        job, plans = _plan(request, replace(job, run_id=log.row.run_id), progress, listing)
         if plans or progress.revising:
             from crackfleet.actions.publish import Publisher  # a run with nothing new is spared it
 
             progress.digests |= {plan.bridge_id: "" for plan in plans}
+            progress.note_backlog({plan.bridge_id: plan.backlog(plan.tasks) for plan in plans})
             progress.rescore_since = job.rescore_since or progress.rescore_since
             ledger(tables).save(progress)
             log.row.faults = tuple(sorted({fault for plan in plans for fault in plan.faults}))
+            first_run_s = (runs[0] if runs else log.row).started_at.timestamp()
+            tasks = by_urgency(plans, first_run_s, job.settings.inspection_days)
+            log.row.rescored = sum(task.earlier is Status.SCORED for task in tasks)
             with closing(Publisher(job, tables, progress, log.counts, engine.call)) as publisher:
-                _work(job, bundle, plans, engine, publisher, log, on_progress)
-            if request.rescore:
+                _work(job, bundle, plans, tasks, engine, publisher, log, on_progress)
+            if progress.rescore_since and not progress.whole_backlog().left:
                 ledger(tables).save(replace(progress, rescore_since=None))
+        log.row.left, _, log.row.postponed, log.row.cold = progress.whole_backlog()
     return log.row
+
+
+def check_places(archive: Location, tables: Tables) -> list[RunRow]:
+    """Returns the runs so far. A first run with the wrong archive must leave nothing behind."""
+    if archive.contains(tables.root):
+        raise UsageError(
+            f"{tables.root}: the archive is never written to; put the tables outside it"
+        )
+    runs = tables.runs()
+    if not runs:
+        _require_files(archive, any(True for _ in archive.walk()))
+    return runs
 
 
 def _prepare(request: Request) -> tuple[Job, Bundle]:
     archive, out = locate(request.archive), locate(request.out)
-    if archive.contains(out):
-        raise UsageError(f"{out}: the archive is never written to; put the tables outside it")
     if any("/" in bridge_id or not bridge_id.strip(".") for bridge_id in request.bridges):
         raise UsageError("--bridge takes the name of a folder at the top of the archive")
     bundle = load_bundle("segmenter", request.settings.detection.model)
     version = model_version(bundle, request.settings.detection)
     fusion = fusion_version(load_card("fusion", request.settings.fusion.model))
     job = Job(archive, out, request.settings, next_run_id([]), version, fusion, prune=request.prune)
+    if request.settle_minutes:
+        job = replace(job, settled_by_s=time.time() - 60 * request.settle_minutes)
+    if request.max_hours is not None:
+        job = replace(job, stop_at_s=time.time() + 3600 * request.max_hours)
     return job, bundle
 
 
-def _plan(request: Request, job: Job, progress: Ledger) -> tuple[Job, list[BridgePlan]]:
-    listing = list_archive(job.archive, request.bridges)
+def _plan(
+    request: Request, job: Job, progress: Ledger, listing: Listing
+) -> tuple[Job, list[BridgePlan]]:
     known = listing.bridges.keys() | progress.digests.keys()
     if unknown := set(request.bridges) - known:
         raise UsageError(f"{job.archive}: there is no bridge {', '.join(sorted(unknown))}")
@@ -92,7 +129,7 @@ def _plan(request: Request, job: Job, progress: Ledger) -> tuple[Job, list[Bridg
             raise UsageError(f"{job.archive}: no photos found, so --prune would remove every row")
         # Its owner may have emptied the archive, but a new location must hold something.
         past = [row for row in Tables(job.tables).runs() if row.bridges]
-        _require_files(job, any(row.archive == job.archive.url for row in past))
+        _require_files(job.archive, any(row.archive == job.archive.url for row in past))
     if request.rescore:  # one that was killed goes on from where it stopped
         job = replace(job, rescore_since=progress.rescore_since or job.run_id)
     return job, make_plan(job, listing, progress, sorted(set(request.bridges) or known))
@@ -106,22 +143,22 @@ def _has_images(listing: Listing) -> bool:
     )
 
 
-def _require_files(job: Job, found: bool) -> None:
+def _require_files(archive: Location, found: bool) -> None:
     if not found:
-        raise StorageError(f"{job.archive}: no photos found; check the path")
+        raise StorageError(f"{archive}: no photos found; check the path")
 
 
 def _work(
     job: Job,
     bundle: Bundle,
     plans: list[BridgePlan],
+    tasks: list[Task],
     engine: Engine,
     publisher: "Publisher",
     log: RunLog,
     on_progress: OnProgress | None,
 ) -> None:
     by_id = {plan.bridge_id: plan for plan in plans}
-    tasks = [task for plan in plans for task in plan.tasks]
     left = Counter(task.bridge_id for task in tasks)
     for plan in plans:
         if not plan.tasks:
@@ -141,3 +178,8 @@ def _work(
             publisher.flush_if_due()
             log.add(report)
             notify(log.row.opened, len(tasks))
+            if job.stop_at_s and time.time() > job.stop_at_s:
+                break
+    for plan in plans:  # those that time ran out on, with what they have so far
+        if 0 < left[plan.bridge_id] < len(plan.tasks):
+            publisher.submit(plan)

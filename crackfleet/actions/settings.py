@@ -1,10 +1,20 @@
 """The one settings file."""
 
+import datetime
 from collections.abc import Mapping
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 import yaml
-from pydantic import Field, PositiveInt, ValidationError
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 
 from crackfleet.errors import MissingError, UsageError
 from crackfleet.fusion.settings import Fusion
@@ -24,6 +34,35 @@ class Cluster(Section):
     use_gpus: bool = True
 
 
+class Nightly(Section):
+    cron: str = "0 1 * * *"
+    timezone: str = "UTC"
+    max_hours: float = Field(default=20, ge=0, le=24 * 366)  # so a night ends before the next
+    settle_minutes: float = Field(default=30, ge=0, le=60 * 24 * 7)
+    retry_after_s: tuple[NonNegativeFloat, ...] = Field(default=(10, 60, 600), max_length=50)
+    webhook: SecretStr | None = None  # its URL is its password
+    cluster_file: str | None = None  # for `ray up`
+    keep_cluster: bool = False
+
+    @field_validator("cron")
+    @classmethod
+    def _is_cron(cls, cron: str) -> str:
+        try:
+            CronSim(cron, datetime.datetime.now())
+        except CronSimError as error:
+            raise ValueError(f"{error}; write five fields, such as '0 1 * * *'") from None
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError("no such time zone; write one such as America/Chicago") from None
+        return name
+
+
 class Settings(Section):
     inspection_days: int = Field(default=14, ge=0, le=366)
     limits: Limits = Limits()
@@ -32,6 +71,7 @@ class Settings(Section):
     fusion: Fusion = Fusion()
     trends: Trends = Trends()
     cluster: Cluster = Cluster()
+    nightly: Nightly = Nightly()
     train_segmenter: SegmenterTraining = SegmenterTraining()
 
     @property

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
+from crackfleet.actions.alerts import undelivered
 from crackfleet.errors import StorageError
 from crackfleet.records import Status
 from crackfleet.storage import Where, locate
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.parquet import read_table
 from crackfleet.tables.schema import ObservationRow, RunRow
-from crackfleet.tables.store import ledger
+from crackfleet.tables.store import Backlog, ledger
 
 
 class Fault(NamedTuple):
@@ -26,6 +27,8 @@ class TablesStatus:
     runs: list[RunRow]  # oldest first
     bridges: int
     unfinished: list[str]  # bridges that the next run will take up again
+    backlog: dict[str, Backlog]  # by bridge
+    alerts: int  # that the webhook has not taken yet
     faults: list[Fault]
 
 
@@ -44,4 +47,11 @@ def read_status(where: Where) -> TablesStatus:
     with ThreadPoolExecutor(8) as pool:
         faults = [fault for some in pool.map(faults_of, sorted(progress.faulty)) for fault in some]
     unfinished = sorted(name for name, digest in progress.digests.items() if not digest)
-    return TablesStatus(runs, sum(map(bool, progress.digests)), unfinished, faults)
+    return TablesStatus(
+        runs,
+        sum(map(bool, progress.digests)),
+        unfinished,
+        progress.backlog,
+        undelivered(tables),
+        faults,
+    )

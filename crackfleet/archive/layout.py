@@ -35,6 +35,14 @@ def date_of(path: str, is_folder: bool = False) -> datetime.date:
     return folder_date(names[1])
 
 
+def folder_day(path: str) -> datetime.date | None:
+    """The date of the inspection folder that is, or holds, this path."""
+    try:
+        return date_of(path, is_folder=True)
+    except BadFileError:
+        return None
+
+
 def folders_above(path: str) -> list[str]:
     """From the top of the archive, which is "", down to the path itself: a clip is a folder."""
     names = path.split("/")

@@ -43,6 +43,7 @@ class Source(NamedTuple):
     stamp: str
     verdict: Verdict | None
     files: tuple[Entry, ...] = ()  # of a clip
+    modified_s: float = 0.0
     given_mm_per_px: float | None = None  # of a clip without depth, once the sidecars are read
 
 
@@ -82,7 +83,8 @@ def sources(entries: Sequence[Entry], known_clips: Collection[str] = ()) -> list
     for folder, files in clip_folders(entries, known_clips).items():
         problems = [f"{entry.path}: {entry.problem}" for entry in files if entry.problem]
         size, cold = sum(entry.size for entry in files), any(entry.cold for entry in files)
-        whole = Entry(folder, size, clip_stamp(files), cold, next(iter(problems), None))
+        problem, modified_s = next(iter(problems), None), max(entry.modified_s for entry in files)
+        whole = Entry(folder, size, clip_stamp(files), cold, problem, modified_s)
         found.append(_source(whole, tuple(files)))
     taken = {entry.path for source in found for entry in source.files}
     for entry in entries:
@@ -102,7 +104,8 @@ def _entries(archive: Location, only: Sequence[str]) -> Iterator[Entry]:
 
 def _source(entry: Entry, files: tuple[Entry, ...]) -> Source:
     kind = Kind.CLIP if files else Kind.PHOTO
-    return Source(entry.path, kind, entry.size, entry.stamp, _verdict(entry, files), files)
+    verdict = _verdict(entry, files)
+    return Source(entry.path, kind, entry.size, entry.stamp, verdict, files, entry.modified_s)
 
 
 def _verdict(entry: Entry, files: tuple[Entry, ...]) -> Verdict | None:

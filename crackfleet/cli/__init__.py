@@ -8,12 +8,20 @@ from typing import Annotated
 import typer
 
 from crackfleet import __version__
-from crackfleet.cli import demo, detect, life, models, prepare, score, status
-from crackfleet.cli.output import EXIT_FAILED, EXIT_USAGE, complain
+from crackfleet.cli import demo, detect, life, models, nightly, prepare, score, status
+from crackfleet.cli.output import EXIT_FAILED, EXIT_FAULTS, EXIT_USAGE, complain
 from crackfleet.errors import CrackfleetError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo.demo, detect.detect, score.score, status.status, life.life, prepare.prepare):
+for command in (
+    demo.demo,
+    detect.detect,
+    score.score,
+    nightly.nightly,
+    status.status,
+    life.life,
+    prepare.prepare,
+):
     app.command()(command)
 app.add_typer(models.train, name="train")
 app.add_typer(models.evaluate, name="evaluate")
@@ -44,3 +52,14 @@ def main() -> None:
     except CrackfleetError as error:
         complain(f"error: {error}")
         sys.exit(EXIT_USAGE if isinstance(error, UsageError) else EXIT_FAILED)
+
+
+def main_on_cluster(command: str) -> None:
+    """On a node of a cluster. Rejected files do not make the job a failed one."""
+    os.environ.setdefault("RAY_ADDRESS", "auto")
+    sys.argv.insert(1, command)
+    try:
+        main()
+    except SystemExit as end:
+        if end.code != EXIT_FAULTS:
+            raise

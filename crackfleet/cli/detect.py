@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from crackfleet.cli import output
-from crackfleet.cli.output import Config, Json, count, number, say
+from crackfleet.cli.output import Config, Json, number, say
 from crackfleet.errors import BadFileError, StorageError, UsageError
+from crackfleet.words import count
 
 if TYPE_CHECKING:
     from crackfleet.actions.detect import Findings

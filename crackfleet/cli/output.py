@@ -11,6 +11,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from crackfleet.words import count
+
 EXIT_FAILED, EXIT_USAGE, EXIT_FAULTS = 1, 2, 3
 LOG_EVERY_S = 10
 
@@ -18,6 +20,11 @@ Config = Annotated[str | None, typer.Option(metavar="FILE", help="A YAML file of
 Address = Annotated[str | None, typer.Option(help="A Ray cluster. Without one, Ray runs embedded.")]
 Preset = Annotated[
     Literal["compact", "paper"] | None, typer.Option(help="The fusion model's size.")
+]
+Archive = Annotated[str, typer.Argument(help="A folder or s3:// URL. It is only read.")]
+Out = Annotated[str, typer.Option(metavar="TABLES", help="A folder or s3:// URL for the tables.")]
+MaxHours = Annotated[
+    float | None, typer.Option(min=0, help="Stop then, and leave the rest for the next run.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -51,10 +58,6 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def number(value: float | None, digits: int) -> str | None:
     return None if value is None else f"{value:z.{digits}f}"
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
 @contextmanager

@@ -4,8 +4,9 @@ from typing import Annotated
 import typer
 
 from crackfleet.cli import output
-from crackfleet.cli.output import Address, Config, Preset, count, say
+from crackfleet.cli.output import Address, Config, Preset, say
 from crackfleet.errors import UsageError
+from crackfleet.words import count
 
 
 def prepare(

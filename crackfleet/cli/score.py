@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crackfleet.cli import output
-from crackfleet.cli.output import Address, Config, Json, count, say
+from crackfleet.cli.output import Address, Archive, Config, Json, MaxHours, Out, say
+from crackfleet.words import count
 
 if TYPE_CHECKING:
     from crackfleet.actions.plan import BridgePlan
@@ -12,10 +13,8 @@ if TYPE_CHECKING:
 
 
 def score(
-    archive: Annotated[str, typer.Argument(help="A folder or s3:// URL. It is only read.")],
-    out: Annotated[
-        str, typer.Option(metavar="TABLES", help="A folder or s3:// URL for the tables.")
-    ],
+    archive: Archive,
+    out: Out,
     bridge: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Only this bridge. May be repeated.")
     ] = None,
@@ -28,6 +27,10 @@ def score(
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove the rows of files that are gone.")
     ] = False,
+    max_hours: MaxHours = None,
+    settle_minutes: Annotated[
+        float, typer.Option(min=0, help="Postpone inspections that changed this recently.")
+    ] = 0,
     address: Address = None,
     config: Config = None,
     json: Json = False,
@@ -38,43 +41,32 @@ def score(
     from crackfleet.pipelines.observers import RayEngine
 
     settings = load_settings(config, cluster={"address": address})
-    request = Request(archive, out, settings, bridge or (), rescore, prune)
+    request = Request(
+        archive, out, settings, bridge or (), rescore, prune, max_hours, settle_minutes
+    )
     if dry_run:
-        _show_plans(preview(request), prune, json)
+        _show_plans(preview(request).plans, prune, json)
         return
     with output.progress() as on_progress, RayEngine(settings.cluster) as engine:
         row = run(request, engine, on_progress)
+    finish(row, out, json)
+
+
+def finish(row: "RunRow", tables: str, json: bool) -> None:
     if json:
         output.say_json(asdict(row))
     else:
-        show_run(row, out)
+        show_run(row, tables)
     raise typer.Exit(
         {"done": 0, "done_with_faults": output.EXIT_FAULTS}.get(row.outcome, output.EXIT_FAILED)
     )
 
 
 def show_run(row: "RunRow", tables: str) -> None:
-    if not row.bridges:
-        say("Nothing new. The tables are up to date.")
-        return
-    others = {
-        "rejected": row.rejected,
-        "failed": row.failed,
-        "skipped": row.skipped,
-        "pruned": row.pruned,
-    }
-    rest = "".join(f", {amount:,} {name}" for name, amount in others.items() if amount)
-    say(f"Scored {count(row.scored, 'file')} with {count(row.cracks, 'crack')}{rest}.")
-    if row.megapixels_per_s:
-        say(
-            f"{row.megapixels:,.0f} MP in {row.scoring_s:.1f} s ({row.megapixels_per_s:,.0f} MP/s) "
-            f"on {count(row.workers, 'worker')}, after {row.startup_s:.1f} s of start-up."
-        )
-    say(f"Updated {count(row.bridges, 'bridge')} in {tables}")
-    for fault in row.faults:
-        say(f"Fault: {fault}")
-    if row.rejected or row.failed:
-        say(f"For the reasons: crackfleet status {tables}")
+    from crackfleet.actions.run_summary import describe
+
+    for line in describe(row, tables):
+        say(line)
 
 
 def _show_plans(plans: "list[BridgePlan]", prune: bool, json: bool) -> None:

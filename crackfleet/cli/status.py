@@ -4,7 +4,10 @@ from typing import Annotated
 import typer
 
 from crackfleet.cli import output
-from crackfleet.cli.output import Json, count, number, say
+from crackfleet.cli.output import Json, number, say
+from crackfleet.words import count
+
+BACKLOG_ROWS = 10
 
 
 def status(
@@ -12,7 +15,7 @@ def status(
     runs: Annotated[int, typer.Option(min=1, help="How many recent runs to show.")] = 5,
     json: Json = False,
 ) -> None:
-    """Show recent runs, and each rejected or failed file with its reason."""
+    """Show recent runs, the backlog, and each rejected or failed file with its reason."""
     from crackfleet.actions.status import read_status
 
     found = read_status(tables)
@@ -23,6 +26,8 @@ def status(
             {
                 "runs": [asdict(run) for run in recent],
                 "unfinished": found.unfinished,
+                "backlog": {name: own._asdict() for name, own in found.backlog.items()},
+                "undelivered_alerts": found.alerts,
                 "faults": faults,
             }
         )
@@ -45,6 +50,19 @@ def status(
     )
     say()
     say(f"{count(found.bridges, 'bridge')}, {len(found.unfinished):,} with work left.")
+    if found.alerts:
+        say(f"{count(found.alerts, 'alert')} could not be delivered; check the webhook.")
+    if found.backlog:
+        largest = sorted(found.backlog.items(), key=lambda item: item[1], reverse=True)
+        whole = ("all", tuple(map(sum, zip(*found.backlog.values(), strict=True))))
+        say()
+        output.say_table(
+            ["backlog", "files left", "GB", "postponed", "in cold storage"],
+            [
+                (name, left, number(size / 1e9, 2), postponed, cold)
+                for name, (left, size, postponed, cold) in [whole, *largest[:BACKLOG_ROWS]]
+            ],
+        )
     if found.faults:
         say()
         output.say_table(["path", "status", "reason"], found.faults)

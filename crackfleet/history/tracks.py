@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from crackfleet.geometry import branches
+from crackfleet.geometry import branches, stretches
 from crackfleet.history.survey import Photo, Survey, matrix
 from crackfleet.records import Crack, Mark
 
@@ -56,26 +56,33 @@ def find_tracks(survey: Survey) -> list[Track]:
         edges, key=lambda s: (s.photo.inspection, s.crack.length_px, s.order), reverse=True
     ):
         if seen not in placed:
-            to_chart = dict(_spread(seen, edges))
+            to_chart = dict(_spread(seen, edges, placed))
             placed |= to_chart.keys()
             tracks.append(Track(dict(sorted(to_chart.items(), key=lambda item: item[0].order))))
     return sorted(tracks, key=lambda track: next(iter(track.to_chart)).order)
 
 
 def _spread(
-    anchor: Seen, edges: dict[Seen, list[tuple[int, Seen, np.ndarray]]]
+    anchor: Seen, edges: dict[Seen, list[tuple[int, Seen, np.ndarray]]], placed: set[Seen]
 ) -> Iterator[tuple[Seen, np.ndarray]]:
-    """Each sighting's homography to the anchor, by the fewest and then the longest links."""
+    """Each sighting's homography to the anchor, by the fewest and then the longest links.
+
+    One that would lie wholly beyond the chart's horizon is left to begin a track of its own.
+    """
     waiting, done, count = [(0, 0, 0, anchor, np.eye(3))], set(), 0
     while waiting:
         hops, _, _, seen, to_anchor = heapq.heappop(waiting)
-        if seen not in done:
+        if seen not in done and seen not in placed and (not hops or _is_charted(seen, to_anchor)):
             done.add(seen)
             yield seen, to_anchor
             for shared, other, to_seen in edges[seen]:
                 if other not in done:
                     count += 1
                     heapq.heappush(waiting, (hops + 1, -shared, count, other, to_anchor @ to_seen))
+
+
+def _is_charted(seen: Seen, to_chart: np.ndarray) -> bool:
+    return bool(np.isfinite(stretches(branches(seen.crack.centreline), to_chart)[1]).any())
 
 
 def name_tracks(bridge_id: str, tracks: Sequence[Track], marks: Sequence[Mark]) -> list[Mark]:

@@ -15,13 +15,14 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from crackfleet.actions.settings import Cluster
-from crackfleet.errors import CrackfleetError
+from crackfleet.errors import PassingError
+from crackfleet.storage.patience import patiently
 
 WORKER_MEMORY_BYTES = 1.5e9
 MODEL_COPIES = 3  # as sent, as loaded, and as much again while it runs
 OBJECT_STORE_BYTES = 256 * 1024**2  # only paths and counts pass through it
 _TOKEN = secrets.token_hex(32)  # one for the process: Ray keeps the first that it reads
-_QUIET = {
+QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
 }
@@ -42,7 +43,7 @@ class Pool(NamedTuple):
 def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
     """Ray is up inside this block. One that the caller has started is used and left running."""
     address = settings.address or os.environ.get("RAY_ADDRESS") or "local"
-    variables = dict(_QUIET)
+    variables = dict(QUIET)
     if address == "local":  # with a token of our own, Ray writes none into the home folder
         variables |= _EMBEDDED | {"RAY_AUTH_TOKEN": _TOKEN}
     with ExitStack() as stack:
@@ -75,7 +76,7 @@ def _start(address: str, embedded_options: dict[str, Any]) -> None:
             ray.init(address, **quiet)
         except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             cause = " ".join(str(error).split())
-            raise CrackfleetError(f"cannot join the Ray cluster at {address}: {cause}") from None
+            raise PassingError(f"cannot join the Ray cluster at {address}: {cause}") from None
         return
     # Even with the dashboard off, its process asks the cloud metadata addresses where it runs.
     # Nothing here needs that process, and no option leaves it out.
@@ -85,6 +86,11 @@ def _start(address: str, embedded_options: dict[str, Any]) -> None:
     ):
         options = {"object_store_memory": OBJECT_STORE_BYTES, **quiet, **embedded_options}
         ray.init("local", include_dashboard=False, **options)
+
+
+def stopped(what: str, error: Exception) -> PassingError:
+    """Ray's errors hold a whole traceback, whose last line is the cause."""
+    return PassingError(f"{what}: {str(error).strip().splitlines()[-1]}")
 
 
 def silence(library: str) -> None:
@@ -118,3 +124,9 @@ def storage_variables() -> dict[str, str]:
         for name, value in os.environ.items()
         if name.startswith("AWS_") and not name.endswith(local_only)
     }
+
+
+def adopt(variables: Mapping[str, str]) -> None:
+    """On a worker. The driver has reached the store, so a silence there is worth waiting out."""
+    os.environ.update(variables)
+    patiently.expected = True

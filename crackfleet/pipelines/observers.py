@@ -1,8 +1,9 @@
 """The engine of `score`: batches of paths go to a pool of workers, and counts come back."""
 
+import math
 import threading
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -11,6 +12,7 @@ from typing import Any
 from crackfleet.actions.batches import Models, Report, make_batches
 from crackfleet.actions.plan import Job, Task
 from crackfleet.actions.settings import Cluster
+from crackfleet.pipelines.capacity import FILES_PER_NODE, capacity
 from crackfleet.pipelines.cluster import connected, scoring_pool
 from crackfleet.pipelines.pool import answers, on_a_worker
 from crackfleet.records import Status
@@ -18,6 +20,7 @@ from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import BridgeStore, Note
 
 CRASHED = "its worker died each time it was tried; it may need more memory"
+FILES_PER_POOL = 50_000  # Ray holds each batch as an object, and new nodes join a new pool
 
 
 class RayEngine(ExitStack):
@@ -31,8 +34,12 @@ class RayEngine(ExitStack):
     def observe(
         self, job: Job, models: Models, tasks: Sequence[Task]
     ) -> Generator[Report, None, None]:
-        """Files whose worker died are tried again one by one, to find the one at fault."""
         self._connect()
+        for first in range(0, len(tasks), FILES_PER_POOL):
+            yield from self._observe(job, models, tasks[first : first + FILES_PER_POOL])
+
+    def _observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Iterator[Report]:
+        """Files whose worker died are tried again one by one, to find the one at fault."""
         lost = yield from _round(job, models, tasks, singly=False)
         if len(lost) > 1:
             lost = yield from _round(job, models, lost, singly=True)
@@ -68,18 +75,19 @@ def _round(
     job: Job, models: Models, tasks: Sequence[Task], singly: bool
 ) -> Generator[Report, None, list[Task]]:
     """Returns the tasks that did not come back."""
-    import ray
-
-    pool = scoring_pool(
-        job.settings.cluster, ray.cluster_resources(), len(tasks), models.size_bytes
-    )
+    resources = capacity(math.ceil(len(tasks) / FILES_PER_NODE))
+    pool = scoring_pool(job.settings.cluster, resources, len(tasks), models.size_bytes)
     batches = [[task] for task in tasks] if singly else make_batches(tasks, pool.workers)
     pending = dict(enumerate(batches))
-    yield from answers(partial(_observer, job, models), pending, pool, 1 if singly else 2)
+    in_flight = 1 if singly else 2
+    yield from answers(partial(_observer, job, models), pending, pool, in_flight, job.stop_at_s)
     return [task for batch in pending.values() for task in batch]
 
 
 def _observer(job: Job, models: Models, gpu: str | None) -> Callable[[Sequence[Task]], Report]:
+    import ray
+
     from crackfleet.actions.observe import Observer  # the driver never loads a network
 
-    return Observer(job, models, gpu)
+    observer, node = Observer(job, models, gpu), ray.get_runtime_context().get_node_id()
+    return lambda tasks: observer(tasks)._replace(node=node)

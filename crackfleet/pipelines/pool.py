@@ -1,23 +1,29 @@
 """A Ray Data stage: items go to a pool of workers that load a model once, and answers come back."""
 
-import os
 import pickle
+import queue
+import threading
+import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
-from crackfleet.errors import CrackfleetError
-from crackfleet.pipelines.cluster import Pool, silence, storage_variables
+from crackfleet.errors import CrackfleetError, PassingError
+from crackfleet.pipelines.cluster import Pool, adopt, silence, stopped, storage_variables
 
 # Takes the name of its GPU, if it has one, and returns the function that answers an item.
 MakeWorker = Callable[[str | None], Callable[[Any], Any]]
+LOOK_EVERY_S = 30
+NO_NODES_S = 1800  # long enough for a cloud to start a machine and install on it
+OVERTIME_S = 900  # past the end of a run's time, for the files that workers have in hand
 
 
 class PoolActor:
     def __init__(self, make_worker: MakeWorker, variables: dict[str, str]) -> None:
         import ray
 
-        os.environ.update(variables)
+        adopt(variables)
         gpus = ray.get_gpu_ids()
         self._work = make_worker(
             f"{ray.get_runtime_context().get_node_id()}:{gpus[0]}" if gpus else None
@@ -34,7 +40,11 @@ class PoolActor:
 
 
 def answers(
-    make_worker: MakeWorker, pending: dict[int, Any], pool: Pool, in_flight: int = 2
+    make_worker: MakeWorker,
+    pending: dict[int, Any],
+    pool: Pool,
+    in_flight: int = 2,
+    stop_at_s: float | None = None,
 ) -> Iterator[Any]:
     """Takes each item out of `pending` as its answer comes. Those left had their worker die."""
     import ray.data
@@ -56,8 +66,7 @@ def answers(
         max_restarts=0,
     )
     try:
-        blocks: Iterable[Any] = stage.iter_batches(batch_size=None, prefetch_batches=0)
-        for block in blocks:
+        for block in _watched(stage.iter_batches(batch_size=None, prefetch_batches=0), stop_at_s):
             for key, packed in zip(block["key"], block["answer"], strict=True):
                 answer = pickle.loads(bytes.fromhex(packed))
                 if isinstance(answer, CrackfleetError):
@@ -65,8 +74,39 @@ def answers(
                 if pending.pop(int(key), None):
                     yield answer
     except ray.exceptions.RayError as error:
-        cause = str(error).strip().splitlines()[-1]
-        raise CrackfleetError(f"Ray stopped the workers: {cause}") from error
+        raise stopped("Ray stopped the workers", error) from error
+
+
+def _watched(blocks: Iterable[Any], stop_at_s: float | None) -> Iterator[Any]:
+    """Ray Data would wait forever for a machine that never comes, or a worker that hangs."""
+    import ray
+
+    arrivals, source, end = queue.SimpleQueue[Any](), iter(blocks), object()
+
+    def fetch() -> None:
+        try:
+            arrivals.put(next(source, end))
+        except BaseException as error:
+            arrivals.put(error)
+
+    while True:
+        threading.Thread(target=fetch, daemon=True).start()
+        asked_s = manned_s = time.time()
+        while True:
+            with suppress(queue.Empty):
+                block = arrivals.get(timeout=LOOK_EVERY_S)
+                break
+            if ray.cluster_resources().get("CPU"):
+                manned_s = time.time()
+            elif time.time() > manned_s + NO_NODES_S:
+                raise PassingError("the cluster has no worker nodes; see `ray monitor`")
+            if stop_at_s and time.time() > max(stop_at_s, asked_s) + OVERTIME_S:
+                raise CrackfleetError("the time is up, and the workers no longer answer")
+        if block is end:
+            return
+        if isinstance(block, BaseException):
+            raise block
+        yield block
 
 
 def on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -77,7 +117,7 @@ def on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         answer = ray.get(task.remote(storage_variables(), function, arguments))
     except ray.exceptions.RayError as error:
-        raise CrackfleetError(f"a worker failed: {str(error).strip().splitlines()[-1]}") from error
+        raise stopped("a worker failed", error) from error
     if isinstance(answer, CrackfleetError):
         raise answer
     return answer
@@ -86,7 +126,7 @@ def on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
 def _apply(
     variables: dict[str, str], function: Callable[..., Any], arguments: tuple[Any, ...]
 ) -> Any:
-    os.environ.update(variables)
+    adopt(variables)
     try:
         return function(*arguments)
     except CrackfleetError as error:

@@ -1,5 +1,6 @@
 """Ray Data turns labelled clips into training shards."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -8,6 +9,7 @@ from crackfleet.actions.prepare import ClipBatch, Cutter, Cutting, Prepared
 from crackfleet.actions.score import OnProgress
 from crackfleet.actions.settings import Settings
 from crackfleet.bundles import load_bundle
+from crackfleet.pipelines.capacity import FILES_PER_NODE, capacity
 from crackfleet.pipelines.cluster import connected, scoring_pool
 from crackfleet.pipelines.pool import answers
 from crackfleet.storage import Location, Where, locate
@@ -31,11 +33,13 @@ def prepare(
     def engine(batches: list[ClipBatch]) -> Iterator[Prepared]:
         pending = dict(enumerate(batches))
         with connected(settings.cluster):
-            import ray
-
             for _ in range(ROUNDS):
                 if pending:
-                    pool = scoring_pool(settings.cluster, ray.cluster_resources(), len(pending))
+                    pool = scoring_pool(
+                        settings.cluster,
+                        capacity(math.ceil(len(clips) / FILES_PER_NODE)),
+                        len(pending),
+                    )
                     yield from answers(partial(_cutter, cutting, folder), pending, pool)
 
     return action.prepare(clips, cutting, folder, engine, on_progress)

@@ -17,12 +17,13 @@ def score(
     bridges: Sequence[str] = (),
     rescore: bool = False,
     prune: bool = False,
+    max_hours: float | None = None,
     on_progress: OnProgress | None = None,
 ) -> RunRow:
     """Score what is new in `archive`, bring the tables at `out` up to date, and return the run.
 
     Ray is started only when there is work for it.
     """
-    request = Request(archive, out, settings or Settings(), bridges, rescore, prune)
+    request = Request(archive, out, settings or Settings(), bridges, rescore, prune, max_hours)
     with RayEngine(request.settings.cluster) as engine:
         return run(request, engine, on_progress)

@@ -1,6 +1,5 @@
 """Ray Train: the shared loop on N workers, with checkpoints that outlive a worker."""
 
-import os
 import tempfile
 import threading
 import uuid
@@ -13,8 +12,9 @@ from typing import Any
 from crackfleet.actions.settings import Settings
 from crackfleet.actions.train import Trainer, segmenter_trainer
 from crackfleet.bundles import Bundle, load_bundle
-from crackfleet.errors import BadFileError, CrackfleetError, MissingError, UsageError
-from crackfleet.pipelines.cluster import connected, silence, storage_variables
+from crackfleet.errors import BadFileError, MissingError, UsageError
+from crackfleet.pipelines.capacity import capacity
+from crackfleet.pipelines.cluster import adopt, connected, silence, stopped, storage_variables
 from crackfleet.storage import Location, Where, locate
 
 OnEpoch = Callable[[dict[str, Any]], None]
@@ -69,7 +69,7 @@ def run_trainer(
         from ray.util.queue import Queue
 
         silence("ray.train")
-        resources = ray.cluster_resources()
+        resources = capacity(nodes=settings.cluster.train_workers or 1)
         gpus = int(resources.get("GPU", 0)) if settings.cluster.use_gpus else 0
         workers = settings.cluster.train_workers or gpus or 1
         epochs, faults = (Queue(actor_options={"num_cpus": 0}) for _ in range(2))
@@ -80,6 +80,7 @@ def run_trainer(
                 num_workers=workers,
                 use_gpu=bool(gpus),
                 resources_per_worker={"CPU": min(1, resources.get("CPU", 1) / workers)},
+                placement_strategy="PACK" if gpus else "SPREAD",  # on CPUs, cores are what is short
             ),
             run_config=ray.train.RunConfig(
                 name=uuid.uuid4().hex,  # Ray would silently resume a name it has seen
@@ -111,7 +112,7 @@ def _follow(fit: Callable[[], object], epochs: Any, on_epoch: OnEpoch) -> None:
     try:
         fit()
     except (ray.train.TrainingFailedError, ray.exceptions.RayError) as error:
-        raise CrackfleetError(f"training failed: {str(error).strip().splitlines()[-1]}") from None
+        raise stopped("training failed", error) from None
     finally:
         epochs.put(None)
         listener.join()
@@ -127,7 +128,7 @@ def _work(
 
     from crackfleet.training.worker import Worker
 
-    os.environ.update(variables)
+    adopt(variables)
     context = ray.train.get_context()
     worker = Worker(
         context.get_world_rank(), context.get_world_size(), ray.train.torch.get_device()

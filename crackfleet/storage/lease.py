@@ -83,10 +83,10 @@ def _wait_until_free(file: Versioned) -> str | None:
     first = file.version()
     if first is not None:
         log.info("The tables are locked. Waiting up to %.0f s for a sign of life.", EXPIRY_S)
-    deadline = time.monotonic() + EXPIRY_S
-    current = first
-    while current is not None and time.monotonic() < deadline:
+    current, watched_s = first, 0.0
+    while current is not None and watched_s < EXPIRY_S:
         time.sleep(RENEW_S / 3)
+        watched_s += RENEW_S / 3  # not the clock: while the store is away, no holder can write
         current = file.version()
         if current not in (first, None):
             raise _busy(file)

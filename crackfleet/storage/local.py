@@ -4,12 +4,19 @@ import os
 import shutil
 import stat
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from crackfleet.errors import ConflictError, MissingError, StorageError
-from crackfleet.storage.location import Entry, Ignore, Location, ignore_nothing
+from crackfleet.storage.location import (
+    Check,
+    Entry,
+    Ignore,
+    Location,
+    check_nothing,
+    ignore_nothing,
+)
 
 
 class LocalLocation(Location):
@@ -20,7 +27,10 @@ class LocalLocation(Location):
     def on_disk(self, spare: Path) -> Path:
         return Path(self.url)
 
-    def write(self, data: bytes, staging: Location | None = None) -> None:
+    def write(
+        self, data: bytes, staging: Location | None = None, check: Check = check_nothing
+    ) -> None:
+        check()
         target = Path(self.url)
         draft = Path(staging.url if staging else target.parent) / f".{uuid.uuid4().hex}.draft"
         with self._explained():
@@ -48,7 +58,7 @@ class LocalLocation(Location):
             yield from _walk(self.url, "", ignore, deep, {_identity(os.stat(self.url))})
 
     @contextmanager
-    def lock(self) -> Iterator[Callable[[], None]]:
+    def lock(self) -> Iterator[Check]:
         """The kernel holds the lock, so it ends with the process."""
         import filelock
 
@@ -61,7 +71,7 @@ class LocalLocation(Location):
                     f"{self}: another run is writing here; wait for it to end"
                 ) from None
         try:
-            yield lambda: None
+            yield check_nothing
         finally:
             lock.release()
 
@@ -92,7 +102,9 @@ def _walk(
             if path != prefix + item.name:
                 yield Entry(path, 0, "", problem="its name is not valid UTF-8; rename it")
             elif stat.S_ISREG(status.st_mode):
-                yield Entry(path, status.st_size, str(status.st_mtime_ns))
+                yield Entry(
+                    path, status.st_size, str(status.st_mtime_ns), modified_s=status.st_mtime
+                )
             elif deep and stat.S_ISDIR(status.st_mode) and _identity(status) not in above:
                 yield from _walk(item.path, f"{path}/", ignore, deep, above | {_identity(status)})
         except FileNotFoundError:

@@ -10,10 +10,15 @@ from typing import Any, NamedTuple, Self
 from crackfleet.errors import MissingError
 
 Ignore = Callable[[str], bool]
+Check = Callable[[], None]  # raises once a lock is lost
 
 
 def ignore_nothing(name: str) -> bool:
     return False
+
+
+def check_nothing() -> None:
+    return None
 
 
 class Entry(NamedTuple):
@@ -24,6 +29,7 @@ class Entry(NamedTuple):
     stamp: str  # changes when the file is written: modification time, and the ETag on S3
     cold: bool = False
     problem: str | None = None  # why this file or folder cannot be opened
+    modified_s: float = 0.0  # since 1970
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,10 @@ class Location(ABC):
         for entry in self.walk():
             (self / entry.path).delete()
 
+    def is_cold(self) -> bool:
+        """Whether a read would be refused for now. Not every cold tier shows in a listing."""
+        return False
+
     def for_arrow(self) -> tuple[Any, str]:
         """A `pyarrow.fs` file system, or None for the local one, and this location's path in it."""
         return None, self.url
@@ -79,8 +89,13 @@ class Location(ABC):
         """A path on this machine that holds the file: its own, or else `spare`, as a copy."""
 
     @abstractmethod
-    def write(self, data: bytes, staging: "Location | None" = None) -> None:
-        """Replace the file in one step. A disk prepares it in `staging`, or else beside it."""
+    def write(
+        self, data: bytes, staging: "Location | None" = None, check: Check = check_nothing
+    ) -> None:
+        """Replace the file in one step. A disk prepares it in `staging`, or else beside it.
+
+        `check` is called before each try.
+        """
 
     @abstractmethod
     def delete(self) -> None:
@@ -95,5 +110,5 @@ class Location(ABC):
         """
 
     @abstractmethod
-    def lock(self) -> AbstractContextManager[Callable[[], None]]:
-        """Hold this file as a lock. Yields a check that raises once the lock is lost."""
+    def lock(self) -> AbstractContextManager[Check]:
+        """Hold this file as a lock."""

@@ -3,23 +3,49 @@
 import functools
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
 import s3fs
+from botocore import exceptions
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from crackfleet.errors import ColdStorageError, ConflictError, MissingError, StorageError
+from crackfleet.errors import (
+    ColdStorageError,
+    ConflictError,
+    MissingError,
+    StorageError,
+    UnavailableError,
+)
 from crackfleet.storage.lease import hold_lease
-from crackfleet.storage.location import Entry, Ignore, Location, ignore_nothing
+from crackfleet.storage.location import (
+    Check,
+    Entry,
+    Ignore,
+    Location,
+    check_nothing,
+    ignore_nothing,
+)
+from crackfleet.storage.patience import patiently
 
 COLD_CLASSES = {"GLACIER", "DEEP_ARCHIVE"}
+BOTOCORE_ATTEMPTS = 2
+_BUSY = {408, 429, 500, 502, 503, 504}
+_NO_ANSWER = (
+    exceptions.ConnectionError,
+    exceptions.HTTPClientError,
+    exceptions.IncompleteReadError,
+    aiohttp.ClientError,
+    ConnectionError,
+    TimeoutError,
+)
 _ERRORS: dict[str, tuple[type[StorageError], str]] = {
     "NoSuchKey": (MissingError, "no such object"),
     "NoSuchBucket": (StorageError, "no such bucket"),
+    "RequestTimeout": (UnavailableError, "the request timed out"),
     "InvalidObjectState": (ColdStorageError, "it is in cold storage"),
     "PreconditionFailed": (ConflictError, "another writer changed it"),
     "ConditionalRequestConflict": (ConflictError, "another writer changed it"),
@@ -33,17 +59,25 @@ class S3Location(Location):
     """Keys go to the API as they are: s3fs's own listing and removal read `[` and `*` as globs."""
 
     def read(self) -> bytes:
-        with self._explained():  # with more concurrency s3fs sends a HEAD before each GET
-            return bytes(_filesystem().cat_file(self.url, max_concurrency=1))
+        # With more concurrency s3fs sends a HEAD before each GET.
+        return bytes(self._ask(lambda s3: s3.cat_file(self.url, max_concurrency=1)))
 
     def on_disk(self, spare: Path) -> Path:
-        with self._explained():
-            _filesystem().get_file(self.url, str(spare), max_concurrency=1)
+        self._ask(lambda s3: s3.get_file(self.url, str(spare), max_concurrency=1))
         return spare
 
-    def write(self, data: bytes, staging: Location | None = None) -> None:
-        with self._explained():  # in parts when large: one request carries at most 5 GB
-            _filesystem().pipe_file(self.url, data)
+    def write(
+        self, data: bytes, staging: Location | None = None, check: Check = check_nothing
+    ) -> None:
+        # In parts when large: one request carries at most 5 GB.
+        self._ask(lambda s3: (check(), s3.pipe_file(self.url, data)))  # type: ignore[func-returns-value]
+
+    def is_cold(self) -> bool:
+        try:
+            self._ask(lambda s3: s3.cat_file(self.url, start=0, end=1))
+        except StorageError as error:  # any other fault is for a worker to record
+            return isinstance(error, ColdStorageError)
+        return False
 
     def swap(self, data: bytes, version: str | None) -> str:
         """Write only if the object still has `version`, or is absent. Returns its new version."""
@@ -68,12 +102,15 @@ class S3Location(Location):
                 path = item["Key"][len(prefix) :]
                 names = path.split("/")
                 if names[-1] and not any(map(ignore, names)):  # a key ending in / is a folder
-                    yield Entry(path, item["Size"], _stamp(item), _is_cold(item))
+                    modified_s = item["LastModified"].timestamp()
+                    # S3's times are whole seconds, so the ETag tells two quick uploads apart.
+                    stamp = f"{modified_s:.0f}{item.get('ETag', '')}"
+                    yield Entry(path, item["Size"], stamp, _is_cold(item), None, modified_s)
             if not page.get("IsTruncated"):
                 return
             request["ContinuationToken"] = page["NextContinuationToken"]
 
-    def lock(self) -> AbstractContextManager[Callable[[], None]]:
+    def lock(self) -> AbstractContextManager[Check]:
         return hold_lease(self)
 
     def for_arrow(self) -> tuple[Any, str]:
@@ -94,27 +131,30 @@ class S3Location(Location):
         return self.url.removeprefix("s3://").partition("/")[2]
 
     def _call(self, method: str, **request: Any) -> dict[str, Any]:
-        with self._explained():
-            return dict(_filesystem().call_s3(method, Bucket=self.url.split("/")[2], **request))
+        bucket = self.url.split("/")[2]
+        return dict(self._ask(lambda s3: s3.call_s3(method, Bucket=bucket, **request)))
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except NoCredentialsError as error:
-            raise StorageError(
-                f"{self}: no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-            ) from error
-        except (OSError, ValueError, BotoCoreError, ClientError, aiohttp.ClientError) as error:
-            answer = error.__cause__ if isinstance(error.__cause__, ClientError) else error
-            code = answer.response["Error"].get("Code") if isinstance(answer, ClientError) else ""
-            kind, cause = _ERRORS.get(code, (StorageError, " ".join(str(answer).split())))
-            raise kind(f"{self}: {cause or type(answer).__name__}") from error
+    def _ask(self, request: Callable[[s3fs.S3FileSystem], Any]) -> Any:
+        def once() -> Any:
+            try:
+                return request(_filesystem())
+            except (OSError, ValueError, BotoCoreError, ClientError, aiohttp.ClientError) as error:
+                kind, cause = _explain(error)
+                raise kind(f"{self}: {cause}") from error
+
+        return patiently(once)
 
 
-def _stamp(item: dict[str, Any]) -> str:
-    """S3's times are whole seconds, so the ETag tells two quick uploads apart."""
-    return f"{item['LastModified'].timestamp():.0f}{item.get('ETag', '')}"
+def _explain(error: Exception) -> tuple[type[StorageError], str]:
+    if isinstance(error, NoCredentialsError):
+        return StorageError, "no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+    answer = error.__cause__ if isinstance(error.__cause__, ClientError) else error
+    cause = " ".join(str(answer).split()) or type(answer).__name__
+    if not isinstance(answer, ClientError):
+        return UnavailableError if isinstance(answer, _NO_ANSWER) else StorageError, cause
+    status = answer.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    kind = UnavailableError if status in _BUSY else StorageError
+    return _ERRORS.get(answer.response["Error"].get("Code"), (kind, cause))
 
 
 def _is_cold(item: dict[str, Any]) -> bool:
@@ -137,8 +177,8 @@ def _filesystem() -> s3fs.S3FileSystem:
 @functools.lru_cache(maxsize=1)
 def _connect(variables: tuple[tuple[str, str], ...]) -> s3fs.S3FileSystem:
     """One client for as long as the AWS variables stay the same."""
-    # s3fs tries each request five times, and botocore multiplies that.
-    retries = {"mode": "standard", "total_max_attempts": 2}
+    # s3fs tries most requests five times, and botocore multiplies that. `patiently` waits longer.
+    retries = {"mode": "standard", "total_max_attempts": BOTOCORE_ATTEMPTS}
     filesystem = s3fs.S3FileSystem(
         skip_instance_cache=True,
         config_kwargs={"retries": retries, "max_pool_connections": 32},

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crackfleet.storage import Location
+from crackfleet.storage.location import Check, check_nothing
 from crackfleet.tables.history_schema import BridgeRow, ReadingRow, TrendRow
 from crackfleet.tables.parquet import encode, read_records, read_table, to_table
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow, RunRow
@@ -28,10 +29,14 @@ ALL = "all.parquet"  # the only file of a table that is not kept by bridge
 EMPTY = "empty.parquet"  # gives readers the columns of a table that has no rows
 
 
-def bridge_key(bridge_id: str) -> str:
+def safe_name(text: str) -> str:
     """A name that is safe on any disk and for any reader, and differs when only case does."""
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", bridge_id)[:40].strip("-")
-    return f"bridge-{readable}-{hashlib.sha256(bridge_id.encode()).hexdigest()[:12]}"
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", text)[:40].strip("-")
+    return f"{readable}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+
+
+def bridge_key(bridge_id: str) -> str:
+    return f"bridge-{safe_name(bridge_id)}"
 
 
 class Tables:
@@ -39,7 +44,7 @@ class Tables:
         self.root = root
         self.store = root / "_store"
         self._staging = self.store / "staging"
-        self._check_lock: Callable[[], None] = lambda: None
+        self._check_lock: Check = check_nothing
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -60,8 +65,7 @@ class Tables:
             self.write(file, encode(to_table(TABLES[name], [])))
 
     def write(self, file: Location, data: bytes) -> None:
-        self._check_lock()
-        file.write(data, self._staging)
+        file.write(data, self._staging, self._check_lock)
 
     def bridge_file(self, table: str, bridge_id: str) -> Location:
         return self.root / table / f"{bridge_key(bridge_id)}.parquet"

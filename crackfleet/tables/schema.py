@@ -162,6 +162,10 @@ class RunRow:
     rejected: Column[int, "Photos and clips that it gave this status."] = 0
     failed: Column[int, "Photos and clips that it gave this status."] = 0
     skipped: Column[int, "Photos and clips that it gave this status."] = 0
+    rescored: Column[int, "Those it set out to open that had been scored as they are."] = 0
+    left: Column[int, "Photos and clips that `--max-hours` left for the next run."] = 0
+    postponed: Column[int, "Those that wait because their inspection has just changed."] = 0
+    cold: Column[int, "Those that were never read and wait in cold storage."] = 0
     pruned: Column[int, "Observations that `--prune` removed."] = 0
     cracks: Column[int, "Cracks in what it scored."] = 0
     faults: Column[tuple[str, ...], "Faults that it met in sidecars and the inventory."] = ()
@@ -170,6 +174,7 @@ class RunRow:
     scoring_s: Column[float | None, "From then until the tables were complete."] = None
     megapixels_per_s: Column[float | None, "`megapixels` over `scoring_s`."] = None
     workers: Column[int, "Workers that took part."] = 0
+    nodes: Column[int, "Machines that they ran on."] = 0
     gpus: Column[int, "GPUs that they were placed on."] = 0
     runtime: Column[str | None, "What ran the network, and in which precision."] = None
     model_version: ModelVersion

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -106,15 +106,31 @@ class Growth:
     priors: dict[str, Prior]
 
 
+class Backlog(NamedTuple):
+    """A bridge's photos and clips that wait for a later run."""
+
+    left: int = 0  # the run's time was up, or it has not reached them yet
+    left_bytes: int = 0
+    postponed: int = 0  # their inspection may still be uploading
+    cold: int = 0
+
+
 @dataclass
 class Ledger:
     """Written last. A bridge whose digest is empty, or no longer fits, has work left."""
 
     digests: dict[str, str] = field(default_factory=dict)
     faulty: set[str] = field(default_factory=set)  # bridges with rows for `status` to show
+    backlog: dict[str, Backlog] = field(default_factory=dict)  # of the bridges that have one
     rescore_since: str | None = None  # the run that began a `--rescore` which has not ended
     growth: dict[str, Growth] = field(default_factory=dict)  # of bridges with growing cracks
     revising: bool = False  # `growth` has changed, and the lives have not yet followed
+
+    def note_backlog(self, backlog: Mapping[str, Backlog]) -> None:
+        self.backlog = {name: own for name, own in {**self.backlog, **backlog}.items() if any(own)}
+
+    def whole_backlog(self) -> Backlog:
+        return Backlog(*map(sum, zip(*self.backlog.values(), strict=True)))
 
     def stale_lives(self, priors: dict[str, Prior]) -> set[str]:
         return {name for name, growth in self.growth.items() if growth.priors != priors}

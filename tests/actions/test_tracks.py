@@ -1,11 +1,19 @@
 """One id for each physical crack."""
 
+import datetime
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
 from crackfleet.geometry import path_length
+from crackfleet.history.outlines import outlines
+from crackfleet.history.survey import Photo
+from crackfleet.history.tracks import find_tracks
+from crackfleet.records import StoredLink
 from crackfleet.synthetic.visits import Spread
+from crackfleet.vision.measure import measured_crack
 from tests.years import cracked, history, line, surface, trend, visit
 
 
@@ -103,3 +111,14 @@ def test_a_known_scale_passes_to_a_closer_view(site):
     assert site.column("scale_source")[close] == "registered"
     assert site.column("mm_per_px")[close] == pytest.approx(0.1 / 1.6, rel=0.03)
     assert (row["width_mm"], row["state"]) == (pytest.approx(0.6, rel=0.06), "medium")
+
+
+def test_a_view_beyond_the_horizon_of_the_latest_begins_a_track_of_its_own():
+    crack = measured_crack([np.array([[10.0, 10], [90, 10], [170, 12]])], [np.full(3, 4.0)], 1)
+    old, new = (
+        Photo(str(year), None, [crack], datetime.date(year, 1, 1), "model", complete=True)
+        for year in (2020, 2021)
+    )
+    behind = np.array([[1, 0, 0], [0, 1, 0], [-1, 0, 1]], "<f8").tobytes()
+    survey = SimpleNamespace(photos=[old, new], links=[(old, new, StoredLink(0, 0, behind, 9))])
+    assert [len(outlines(track)) for track in find_tracks(survey)] == [1, 1]

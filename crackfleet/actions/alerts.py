@@ -1,0 +1,157 @@
+"""What the tables say that nobody has been told yet.
+
+What has been noticed and the alerts that tell of it are saved in one write, and an alert leaves the
+outbox only once it was delivered. So none is lost, and only a kill in between repeats one.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter
+
+from crackfleet.states import State
+from crackfleet.tables.folder import Tables
+from crackfleet.tables.history_schema import Trend, TrendRow
+from crackfleet.tables.parquet import read_records, read_table
+from crackfleet.tables.schema import CrackRow, Outcome, RunRow
+from crackfleet.tables.store import Document
+from crackfleet.words import count
+
+MOST_ALERTS = 20  # more in one run become a digest
+DIGEST_LINES, DIGEST_FINDINGS = 10, 200
+
+
+@dataclass(frozen=True)
+class Finding:
+    became: tuple[str, ...]  # macro, growing or both
+    bridge_id: str
+    track_id: str
+    element: str | None
+    path: str
+    date: str
+    max_width_mm: float | None
+    width_error_mm: float | None
+    width_rate_mm_per_year: float | None
+
+    def __str__(self) -> str:
+        where = f" on {self.element}" if self.element else ""
+        size = f", {self.max_width_mm:.2f} mm wide" if self.max_width_mm else ""
+        became = " and ".join(self.became)
+        return f"Bridge {self.bridge_id}: a crack{where} is {became}{size} ({self.path})"
+
+
+@dataclass(frozen=True)
+class Alert:
+    id: str  # the same on every try, for a receiver that drops repeats
+    kind: str  # crack, digest or failure
+    text: str
+    tables: str
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass
+class _Told:
+    stamps: dict[str, str] = field(default_factory=dict)  # of the files of `trends`, as last read
+    # By file: `macro/ID` and `growing/ID`, for a track's id and those of its sightings.
+    known: dict[str, set[str]] = field(default_factory=dict)
+    last_run: str = ""
+    outbox: list[Alert] = field(default_factory=list)
+
+
+def make_alert(
+    kind: str, text: str, tables: str, occasion: str, findings: Sequence[Finding] = ()
+) -> Alert:
+    name = hashlib.sha256(f"{tables}/{occasion}/{text}".encode()).hexdigest()[:32]
+    return Alert(name, kind, text, tables, tuple(findings))
+
+
+def announce(tables: Tables, send: Callable[[Alert], None]) -> int:
+    """Send what is new, and what could not be sent before. Returns how many were sent."""
+    document = _document(tables)
+    with tables.writing():
+        told, runs = document.load(), tables.runs()
+        findings = list(_notice(tables, told))
+        told.outbox += _alerts(findings, tables.root.url, _is_bulk(runs, told.last_run))
+        told.last_run = runs[-1].run_id if runs else ""
+        document.save(told)
+        waiting = len(told.outbox)
+        while told.outbox:
+            alert = told.outbox.pop(0)
+            try:
+                send(alert)
+            except BaseException:
+                told.outbox.append(alert)  # last, in case the receiver refuses just this one
+                raise
+            finally:
+                document.save(told)
+    return waiting
+
+
+def undelivered(tables: Tables) -> int:
+    return len(_document(tables).load().outbox)
+
+
+def _document(tables: Tables) -> Document[_Told]:
+    return Document(tables, tables.store / "alerts.json", TypeAdapter(_Told))
+
+
+def _notice(tables: Tables, told: _Told) -> Iterator[Finding]:
+    """Reads only the bridges that were rewritten since."""
+    for entry in (tables.root / "trends").walk(deep=False):
+        if told.stamps.get(entry.path) == entry.stamp:
+            continue
+        told.stamps[entry.path] = entry.stamp
+        trends = read_records(TrendRow, tables.root / "trends" / entry.path)
+        if not (serious := [row for row in trends if _conditions(row)]):
+            continue
+        # While a bridge is being backfilled its track ids may change, but its sightings' do not.
+        cracks = read_table(CrackRow, tables.root / "cracks" / entry.path)
+        ids = {row.track_id: {row.track_id} for row in serious}
+        for crack in cracks.select(["track_id", "crack_id"]).to_pylist():
+            ids.get(crack["track_id"], set()).add(crack["crack_id"])
+        known, noticed = told.known.setdefault(entry.path, set()), set[str]()
+        for row in serious:
+            became = tuple(
+                condition
+                for condition in _conditions(row)
+                if known.isdisjoint(f"{condition}/{name}" for name in ids[row.track_id])
+            )
+            noticed |= {f"{c}/{n}" for c in _conditions(row) for n in (row.track_id, row.crack_id)}
+            if became:
+                yield _finding(row, became)
+        known |= noticed
+
+
+def _conditions(row: TrendRow) -> list[str]:
+    holds = {"macro": row.state is State.MACRO, "growing": row.widening or row.lengthening}
+    return [name for name in holds if holds[name] and row.trend is not Trend.NOT_FOUND]
+
+
+def _finding(row: TrendRow, became: tuple[str, ...]) -> Finding:
+    where = row.bridge_id or "", row.track_id, row.element, row.path, row.date.isoformat()
+    return Finding(became, *where, row.max_width_mm, row.width_error_mm, row.width_rate_mm_per_year)
+
+
+def _is_bulk(runs: Sequence[RunRow], last_run: str) -> bool:
+    """Whether the runs since the last alerts were a backfill or a rescore."""
+    before = [run for run in runs if run.run_id <= last_run]
+    finished = [run for run in before if run.outcome in (Outcome.DONE, Outcome.DONE_WITH_FAULTS)]
+    later = runs[len(before) :]
+    return (
+        not finished
+        or any(run.left for run in (finished[-1], *later))
+        or any(run.rescored for run in later)
+    )
+
+
+def _alerts(findings: list[Finding], tables: str, bulk: bool) -> list[Alert]:
+    if not findings or (not bulk and len(findings) <= MOST_ALERTS):
+        return [make_alert("crack", str(one), tables, one.track_id, [one]) for one in findings]
+    findings.sort(key=lambda one: (-len(one.became), -(one.max_width_mm or 0), one.path))
+    macro, growing = (sum(name in one.became for one in findings) for name in ("macro", "growing"))
+    bridges = count(len({one.bridge_id for one in findings}), "bridge")
+    lines = [f"Newly found on {bridges}: {macro:,} macro and {growing:,} growing. The worst:"]
+    text = "\n".join([*lines, *map(str, findings[:DIGEST_LINES])])
+    occasion = " ".join(one.track_id for one in findings)
+    return [make_alert("digest", text, tables, occasion, findings[:DIGEST_FINDINGS])]

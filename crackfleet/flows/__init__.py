@@ -1,0 +1,1 @@
+"""Schedules and alerts. The only importer of Prefect."""

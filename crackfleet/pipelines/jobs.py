@@ -1,0 +1,72 @@
+"""`score` as a Ray job. Its driver runs on the head, with the cluster's own credentials."""
+
+import logging
+import os
+import shlex
+import time
+from contextlib import suppress
+from typing import Any
+from unittest.mock import patch
+
+from crackfleet.actions.score import Request
+from crackfleet.errors import PassingError, UsageError
+from crackfleet.storage import locate
+from crackfleet.tables.folder import Tables
+from crackfleet.tables.schema import RunRow
+
+POLL_S = 2.0
+SILENCE_S = 120  # from the job server, before the job is given up
+
+log = logging.getLogger(__name__)
+
+
+def score_as_job(address: str, request: Request) -> RunRow:
+    """Ends as the job ends. If this process is stopped first, so is the job."""
+    tables = Tables(locate(request.out))
+    runs_before = len(tables.runs())
+    with patch.dict(os.environ, RAY_AUTH_MODE=os.environ.get("RAY_AUTH_MODE", "token")):
+        from ray.job_submission import JobSubmissionClient
+
+        try:
+            client = JobSubmissionClient(address)
+            job_id = client.submit_job(entrypoint=shlex.join(_command(request, tables)))
+        except Exception as error:  # Ray raises no kind of its own for these
+            raise PassingError(f"cannot submit a job to {address}: {error}") from None
+        log.info("Scoring as Ray job %s.", job_id)
+        try:
+            job = _wait(client, job_id)
+        except BaseException:
+            with suppress(Exception):
+                client.stop_job(job_id)
+            raise
+    if job.driver_exit_code not in (0, 3) or len(runs := tables.runs()) == runs_before:
+        last_line = (job.message or "it gave no reason").strip().splitlines()[-1]
+        kind = UsageError if job.driver_exit_code == 2 else PassingError
+        raise kind(f"Ray job {job_id} {job.status.lower()}: {last_line.removeprefix('error: ')}")
+    return runs[-1]
+
+
+def _command(request: Request, tables: Tables) -> list[str]:
+    settings = tables.store / "job-settings.json"  # JSON is YAML
+    hidden: Any = {"nightly": True, "cluster": {"address"}}
+    settings.write(request.settings.model_dump_json(exclude=hidden).encode())
+    return [
+        *("python", "-m", "crackfleet", "score", locate(request.archive).url),
+        *("--out", tables.root.url, "--config", settings.url, "--address", "auto"),
+        *("--settle-minutes", str(request.settle_minutes)),
+        *(() if request.max_hours is None else ("--max-hours", str(request.max_hours))),
+    ]
+
+
+def _wait(client: Any, job_id: str) -> Any:
+    heard = time.monotonic()
+    while True:
+        try:
+            job = client.get_job_info(job_id)
+            if job.status.is_terminal():
+                return job
+            heard = time.monotonic()
+        except (OSError, RuntimeError) as error:
+            if time.monotonic() - heard > SILENCE_S:
+                raise PassingError(f"lost Ray job {job_id}: {error}") from None
+        time.sleep(POLL_S)
