@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from crackfleet.errors import BadFileError, MissingError, UsageError
 from crackfleet.sections import explain
-from crackfleet.storage import Where, locate
+from crackfleet.storage import Location, Where, locate
 
 FORMAT_VERSION = 1
 CARD = "bundle.json"
@@ -68,8 +68,8 @@ def make_bundle(
 
 
 def load_bundle(kind: str, where: Where | None = None) -> Bundle:
-    """The bundle at `where`, or the shipped one."""
-    folder, card = locate(where or SHIPPED / kind), load_card(kind, where)
+    """The bundle at `where`. Without one, or for "shipped", the shipped one."""
+    folder, card = _folder(kind, where), load_card(kind, where)
     files = {name: (folder / name).read() for name in card.sha256}
     for name, data in files.items():
         if hashlib.sha256(data).hexdigest() != card.sha256[name]:
@@ -78,7 +78,7 @@ def load_bundle(kind: str, where: Where | None = None) -> Bundle:
 
 
 def load_card(kind: str, where: Where | None = None) -> Card:
-    folder = locate(where or SHIPPED / kind)
+    folder = _folder(kind, where)
     try:
         text = (folder / CARD).read()
         if _Version.model_validate_json(text).format_version > FORMAT_VERSION:
@@ -91,3 +91,7 @@ def load_card(kind: str, where: Where | None = None) -> Card:
     if card.kind != kind:
         raise UsageError(f"{folder}: this is a {card.kind} bundle; a {kind} bundle is needed")
     return card
+
+
+def _folder(kind: str, where: Where | None) -> Location:
+    return locate(where if where and where != "shipped" else SHIPPED / kind)

@@ -48,6 +48,7 @@ class Crack:
     confidence: float
     frame: int | None = None  # of a clip: the one that shows it
     sizes: Sizes | None = None
+    texture_probability: float | None = None
 
     @property
     def ranking_width(self) -> float:

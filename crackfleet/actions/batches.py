@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from crackfleet.actions.detectors import Finder
 from crackfleet.actions.plan import Job, Task
 from crackfleet.bundles import Bundle
 
@@ -27,12 +28,13 @@ class Report(NamedTuple):
 
 
 class Models(NamedTuple):
-    segmenter: Bundle
+    finder: Finder
     fusion: Bundle | None  # only when there are clips to open
 
     @property
     def size_bytes(self) -> int:
-        return sum(len(data) for bundle in self if bundle for data in bundle.files.values())
+        bundles = filter(None, (self.finder.segmenter, self.finder.texture, self.fusion))
+        return sum(len(data) for bundle in bundles for data in bundle.files.values())
 
 
 class Engine(Protocol):

@@ -3,19 +3,18 @@
 import os
 from dataclasses import dataclass
 
+from crackfleet.actions.detectors import load_finder
 from crackfleet.actions.rating import Rating, rate
 from crackfleet.actions.settings import Settings
 from crackfleet.archive.facts import Facts
 from crackfleet.archive.photos import decode_colour, decode_grey, open_photo
 from crackfleet.archive.scale import MM_PER_PX_RANGE, find_scale
 from crackfleet.archive.tags import read_tags
-from crackfleet.bundles import load_bundle
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.records import Crack, Scale
 from crackfleet.report.overlay import Mark, draw_overlay
 from crackfleet.states import Material, State, worst
 from crackfleet.storage import Location, Where, locate
-from crackfleet.vision.detector import Detector
 
 MAX_THREADS = 8  # one photo gains nothing from more
 
@@ -44,8 +43,8 @@ class PhotoDetector:
         if mm_per_px is not None and not MM_PER_PX_RANGE[0] <= mm_per_px <= MM_PER_PX_RANGE[1]:
             raise UsageError("mm per pixel must lie between {:g} and {:g}".format(*MM_PER_PX_RANGE))
         settings = settings or Settings()
-        bundle = load_bundle("segmenter", settings.detection.model)
-        self._detector = Detector(bundle, settings.detection, min(os.cpu_count() or 1, MAX_THREADS))
+        threads = min(os.cpu_count() or 1, MAX_THREADS)
+        self._detector = load_finder(settings.detection).detector(threads)
         self._facts, self._limits = (
             Facts(mm_per_px=mm_per_px),
             settings.limits.of(Material(material)),

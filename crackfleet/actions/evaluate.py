@@ -2,14 +2,12 @@
 
 from typing import Any
 
+from crackfleet.actions.detectors import load_finder
 from crackfleet.actions.settings import Settings
-from crackfleet.bundles import load_bundle
 from crackfleet.errors import UsageError
 from crackfleet.storage import Where
 from crackfleet.training.labels import read_index
 from crackfleet.training.metrics import CentrelineScore, LabelScore, draw_centrelines
-from crackfleet.vision.detector import Detector
-from crackfleet.vision.version import model_version
 
 
 def evaluate_segmenter(
@@ -21,8 +19,8 @@ def evaluate_segmenter(
     rows = [row for row in read_index(index) if row.split in splits]
     if not rows:
         raise UsageError(f"{index}: no row is in {' or '.join(map(str, splits))}; try --split all")
-    bundle = load_bundle("segmenter", detection.model)
-    detector = Detector(bundle, detection)
+    finder = load_finder(detection)
+    detector = finder.detector()
     lines, labels, clear = CentrelineScore(), LabelScore(), 0
     for row in rows:
         grey, mask = row.load()
@@ -34,7 +32,7 @@ def evaluate_segmenter(
         if row.cracked is not None or mask is not None:
             labels.add(found, bool(row.cracked or (mask is not None and mask.any())))
     return {
-        "model_version": model_version(bundle, detection),
+        "model_version": finder.version,
         "images": len(rows),
         "masks": sum(row.mask is not None for row in rows),
         **lines.summary(),

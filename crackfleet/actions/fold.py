@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from crackfleet.actions.bridge_state import BridgeState
 from crackfleet.actions.follow import best_sighting, chart_scale, reading_row, trend_row
@@ -19,6 +19,9 @@ from crackfleet.records import Look, Mark, Match, Result, photo_key
 from crackfleet.tables.history_schema import BridgeRow, ReadingRow, TrendRow
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow
 from crackfleet.tables.store import ResultKey
+
+DECIMALS = 8
+Row = TypeVar("Row", bound=ReadingRow)
 
 
 class Stored(NamedTuple):
@@ -122,12 +125,20 @@ def _follow(
     kept_in = {photo.key: item.result.kept_in for photo, item in photos.items()}
     for track in tracks:
         seen_as = outlines(track)
-        readings = [reading_row(track.id, outline, rows) for outline in seen_as]
+        readings = [_rounded(reading_row(track.id, outline, rows)) for outline in seen_as]
         folded.readings += readings
         scale = chart_scale(seen_as, rows) if len(seen_as) > 1 else None  # only changes need it
-        folded.trends.append(trend_row(seen_as, readings, scale, rows, survey, dates, settings))
+        trend = trend_row(seen_as, readings, scale, rows, survey, dates, settings)
+        folded.trends.append(_rounded(trend))
         if scale:
             best = best_sighting(seen_as[-1], rows)
             if views := yearly_views(seen_as, best, scale.mm_per_px, kept_in):
                 folded.sequences[track.id] = views
     return {rows[seen][1].crack_id: track.id for track in tracks for seen in track.to_chart}
+
+
+def _rounded(row: Row) -> Row:
+    """The last bits of a matrix product depend on the processor that a worker happens to have."""
+    cells = vars(row).items()
+    own: dict[str, Any] = {k: round(v, DECIMALS) for k, v in cells if isinstance(v, float)}
+    return replace(row, **own)

@@ -22,7 +22,6 @@ from crackfleet.history.keepsakes import keepsake
 from crackfleet.records import Found, Keepsake, Result, Status, photo_key
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import Attempt, BridgeStore, Note
-from crackfleet.vision.detector import Detector
 
 READ_AHEAD = 8  # files; a batch is small in bytes, so this hides latency at little cost
 
@@ -32,7 +31,7 @@ class Observer:
 
     def __init__(self, job: Job, models: Models, gpu: str | None = None) -> None:
         self._job, self._gpu, self._name = job, gpu, uuid.uuid4().hex
-        self._detector = Detector(models.segmenter, job.settings.detection, gpu=gpu is not None)
+        self._detector = models.finder.detector(gpu=gpu is not None)
         self._readers = ThreadPoolExecutor(READ_AHEAD)
         if models.fusion:  # it needs PyTorch, which takes seconds to import
             from crackfleet.actions.observe_clip import ClipObserver

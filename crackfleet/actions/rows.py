@@ -159,6 +159,7 @@ def _crack_rows(
             severity_low=rating.state_low.severity,
             severity_high=rating.state_high.severity,
             confidence=crack.confidence,
+            texture_probability=crack.texture_probability,
             model_version=result.model_version,
         )
         for number, (crack, rating) in enumerate(zip(result.cracks, ratings, strict=True), 1)

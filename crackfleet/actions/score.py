@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from crackfleet.actions.batches import Engine, Models
+from crackfleet.actions.detectors import Finder, load_finder
 from crackfleet.actions.order import by_urgency
 from crackfleet.actions.plan import BridgePlan, Job, Task, make_plan
 from crackfleet.actions.run_log import RunLog, logged_run, next_run_id
 from crackfleet.actions.settings import Settings
 from crackfleet.archive.listing import Listing, is_camera, is_sidecar, list_archive
-from crackfleet.bundles import Bundle, load_bundle, load_card
+from crackfleet.bundles import load_bundle, load_card
 from crackfleet.errors import StorageError, UsageError
 from crackfleet.fusion.version import fusion_version
 from crackfleet.records import Kind, Status
@@ -21,7 +22,6 @@ from crackfleet.storage import Location, Where, locate
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.schema import RunRow
 from crackfleet.tables.store import Ledger, ledger
-from crackfleet.vision.version import model_version
 
 if TYPE_CHECKING:
     from crackfleet.actions.publish import Publisher
@@ -61,7 +61,7 @@ def run(
     listing: Listing | None = None,
 ) -> RunRow:
     """A `listing` that was made just now saves making another."""
-    job, bundle = _prepare(request)
+    job, finder = _prepare(request)
     tables = Tables(job.tables)
     runs = check_places(job.archive, tables)
     with tables.writing(), logged_run(job, tables) as log:
@@ -84,7 +84,7 @@ def run(
             tasks = by_urgency(plans, first_run_s, job.settings.inspection_days)
             log.row.rescored = sum(task.earlier is Status.SCORED for task in tasks)
             with closing(Publisher(job, tables, progress, log.counts, engine.call)) as publisher:
-                _work(job, bundle, plans, tasks, engine, publisher, log, on_progress)
+                _work(job, finder, plans, tasks, engine, publisher, log, on_progress)
             if progress.rescore_since and not progress.whole_backlog().left:
                 ledger(tables).save(replace(progress, rescore_since=None))
         log.row.left, _, log.row.postponed, log.row.cold = progress.whole_backlog()
@@ -103,19 +103,20 @@ def check_places(archive: Location, tables: Tables) -> list[RunRow]:
     return runs
 
 
-def _prepare(request: Request) -> tuple[Job, Bundle]:
+def _prepare(request: Request) -> tuple[Job, Finder]:
     archive, out = locate(request.archive), locate(request.out)
     if any("/" in bridge_id or not bridge_id.strip(".") for bridge_id in request.bridges):
         raise UsageError("--bridge takes the name of a folder at the top of the archive")
-    bundle = load_bundle("segmenter", request.settings.detection.model)
-    version = model_version(bundle, request.settings.detection)
+    finder = load_finder(request.settings.detection)
     fusion = fusion_version(load_card("fusion", request.settings.fusion.model))
-    job = Job(archive, out, request.settings, next_run_id([]), version, fusion, prune=request.prune)
+    job = Job(
+        archive, out, request.settings, next_run_id([]), finder.version, fusion, prune=request.prune
+    )
     if request.settle_minutes:
         job = replace(job, settled_by_s=time.time() - 60 * request.settle_minutes)
     if request.max_hours is not None:
         job = replace(job, stop_at_s=time.time() + 3600 * request.max_hours)
-    return job, bundle
+    return job, finder
 
 
 def _plan(
@@ -150,7 +151,7 @@ def _require_files(archive: Location, found: bool) -> None:
 
 def _work(
     job: Job,
-    bundle: Bundle,
+    finder: Finder,
     plans: list[BridgePlan],
     tasks: list[Task],
     engine: Engine,
@@ -168,7 +169,7 @@ def _work(
     notify = on_progress or (lambda done, total: None)
     notify(0, len(tasks))
     clips = any(task.source.kind is Kind.CLIP for task in tasks)
-    models = Models(bundle, load_bundle("fusion", job.settings.fusion.model) if clips else None)
+    models = Models(finder, load_bundle("fusion", job.settings.fusion.model) if clips else None)
     with closing(engine.observe(job, models, tasks)) as reports:
         for report in reports:
             left.subtract(report.files)

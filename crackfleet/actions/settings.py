@@ -22,6 +22,7 @@ from crackfleet.history.settings import Trends
 from crackfleet.sections import Section, explain
 from crackfleet.states import Limits, WidthLimits
 from crackfleet.storage import Where, locate
+from crackfleet.texture.settings import TextureTraining
 from crackfleet.training.settings import SegmenterTraining
 from crackfleet.vision.settings import Detection
 
@@ -73,6 +74,7 @@ class Settings(Section):
     cluster: Cluster = Cluster()
     nightly: Nightly = Nightly()
     train_segmenter: SegmenterTraining = SegmenterTraining()
+    train_texture: TextureTraining = TextureTraining()
 
     @property
     def label_limits(self) -> WidthLimits:

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from crackfleet.training.loop import OnEpoch
     from crackfleet.training.worker import Worker
 
-SHIPPED = "shipped"
-
 
 def fusion_trainer(shards: Where, settings: Fusion, start: Where | None = None) -> Trainer:
     """Reads the manifest now, so that a mistake shows before any worker starts."""
@@ -29,7 +27,7 @@ def fusion_trainer(shards: Where, settings: Fusion, start: Where | None = None) 
     for split in ("train", "val"):
         if not any(map(manifest.windows_in, manifest.of(split))):
             raise UsageError(f"{folder}: no clip is in the {split} split; label more groups")
-    bundle = load_bundle("fusion", None if start == SHIPPED else start) if start else None
+    bundle = load_bundle("fusion", start) if start else None
     require_framing(
         folder, manifest, Framing(**bundle.card.settings["framing"]) if bundle else settings.framing
     )

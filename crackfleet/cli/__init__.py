@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from crackfleet import __version__
-from crackfleet.cli import demo, detect, life, models, nightly, prepare, score, status
+from crackfleet.cli import demo, detect, life, models, nightly, prepare, score, status, texture
 from crackfleet.cli.output import EXIT_FAILED, EXIT_FAULTS, EXIT_USAGE, complain
 from crackfleet.errors import CrackfleetError, UsageError
 
@@ -23,6 +23,8 @@ for command in (
     prepare.prepare,
 ):
     app.command()(command)
+models.train.command("texture")(texture.train_texture)
+models.evaluate.command("texture")(texture.evaluate_texture)
 app.add_typer(models.train, name="train")
 app.add_typer(models.evaluate, name="evaluate")
 

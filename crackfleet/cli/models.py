@@ -12,17 +12,19 @@ evaluate = typer.Typer(no_args_is_help=True, help="Measure a model on labelled d
 Model = Annotated[
     str | None, typer.Option(metavar="BUNDLE", help="In place of the configured one.")
 ]
+BundleOut = Annotated[str, typer.Option(metavar="BUNDLE", help="Where the bundle goes.")]
+Clutter = Annotated[
+    list[str] | None,
+    typer.Option(metavar="INDEX.csv", help="Unlabelled photos with next to no cracks."),
+]
 Split = Literal["train", "val", "test", "all"]
 
 
 @train.command("segmenter")
 def train_segmenter(
     indexes: Annotated[list[str], typer.Argument(metavar="INDEX.csv...", help="Labelled photos.")],
-    out: Annotated[str, typer.Option(metavar="BUNDLE", help="Where the bundle goes.")],
-    clutter: Annotated[
-        list[str] | None,
-        typer.Option(metavar="INDEX.csv", help="Unlabelled photos with next to no cracks."),
-    ] = None,
+    out: BundleOut,
+    clutter: Clutter = None,
     address: Address = None,
     config: Config = None,
 ) -> None:
@@ -31,14 +33,14 @@ def train_segmenter(
     from crackfleet.pipelines.train import train_segmenter as run
 
     settings = load_settings(config, cluster={"address": address})
-    run(indexes, out, settings, clutter or (), _show_epoch)
+    run(indexes, out, settings, clutter or (), show_epoch)
     say(f"Wrote the bundle to {out}. To use it, set detection.model to that in the settings.")
 
 
 @train.command("fusion")
 def train_fusion(
     shards: Annotated[str, typer.Argument(metavar="SHARDS", help="The --out of `prepare`.")],
-    out: Annotated[str, typer.Option(metavar="BUNDLE", help="Where the bundle goes.")],
+    out: BundleOut,
     start: Annotated[
         str | None,
         typer.Option("--from", metavar="BUNDLE", help="Fine-tune this bundle, or `shipped`."),
@@ -56,7 +58,7 @@ def train_fusion(
 
     cluster = {"address": address, "train_workers": workers}
     settings = load_settings(config, cluster=cluster, fusion={"preset": preset})
-    metrics = run(shards, out, settings, start, _show_epoch).card.metrics
+    metrics = run(shards, out, settings, start, show_epoch).card.metrics
     say(f"Kept epoch {metrics['best_epoch']}. On its validation windows:")
     _show_states(metrics["validation"])
     say(f"Wrote the bundle to {out}. To use it, set fusion.model to that in the settings.")
@@ -78,8 +80,7 @@ def evaluate_segmenter(
     if json:
         output.say_json(metrics)
     else:
-        rows = [(name, f"{v:.3f}" if isinstance(v, float) else v) for name, v in metrics.items()]
-        output.say_table(["metric", "value"], rows)
+        show_figures(metrics)
 
 
 @evaluate.command("fusion")
@@ -110,6 +111,11 @@ def evaluate_fusion(
         raise typer.Exit(output.EXIT_FAULTS)
 
 
+def show_figures(metrics: dict[str, Any]) -> None:
+    rows = [(name, f"{v:.3f}" if isinstance(v, float) else v) for name, v in metrics.items()]
+    output.say_table(["metric", "value"], rows)
+
+
 def _show_states(scores: dict[str, Any]) -> None:
     states, figures = scores["states"], ("precision", "recall", "f1")
     rows = [
@@ -120,6 +126,6 @@ def _show_states(scores: dict[str, Any]) -> None:
     say(f"Macro F1 {scores['macro_f1']:.3f}, accuracy {scores['accuracy']:.3f}.")
 
 
-def _show_epoch(metrics: dict[str, Any]) -> None:
+def show_epoch(metrics: dict[str, Any]) -> None:
     figures = {name: value for name, value in metrics.items() if not isinstance(value, list)}
     output.complain("  ".join(f"{name} {value:.4g}" for name, value in figures.items()))

@@ -157,7 +157,7 @@ def _work(shift: Shift) -> RunRow | State[Any]:
         try:
             row = (score if files else update_trends).with_options(**patience)(shift)
         finally:  # also of the bridges that a failed run did finish
-            briefly = patience | {"retries": min(len(delays), 1)}
+            briefly: dict[str, Any] = patience | {"retries": min(len(delays), 1)}
             if send_alerts.with_options(**briefly)(shift, return_state=True).is_failed():
                 log.warning("The alerts that were not delivered will be sent by the next run.")
         publish_summary.with_options(**patience)(shift, row)

@@ -49,7 +49,7 @@ def score_as_job(address: str, request: Request) -> RunRow:
 def _command(request: Request, tables: Tables) -> list[str]:
     settings = tables.store / "job-settings.json"  # JSON is YAML
     hidden: Any = {"nightly": True, "cluster": {"address"}}
-    settings.write(request.settings.model_dump_json(exclude=hidden).encode())
+    settings.write(request.settings.model_dump_json(exclude=hidden, exclude_unset=True).encode())
     return [
         *("python", "-m", "crackfleet", "score", locate(request.archive).url),
         *("--out", tables.root.url, "--config", settings.url, "--address", "auto"),

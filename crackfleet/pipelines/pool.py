@@ -5,7 +5,7 @@ import queue
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ from crackfleet.pipelines.cluster import Pool, adopt, silence, stopped, storage_
 
 # Takes the name of its GPU, if it has one, and returns the function that answers an item.
 MakeWorker = Callable[[str | None], Callable[[Any], Any]]
+ROUNDS = 3
 LOOK_EVERY_S = 30
 NO_NODES_S = 1800  # long enough for a cloud to start a machine and install on it
 OVERTIME_S = 900  # past the end of a run's time, for the files that workers have in hand
@@ -75,6 +76,14 @@ def answers(
                     yield answer
     except ray.exceptions.RayError as error:
         raise stopped("Ray stopped the workers", error) from error
+
+
+def surviving(make_worker: MakeWorker, items: Sequence[Any], pool: Pool) -> Iterator[Any]:
+    """The answers in any order. An item whose worker died is tried again, and at last left out."""
+    pending = dict(enumerate(items))
+    for _ in range(ROUNDS):
+        if pending:
+            yield from answers(make_worker, pending, pool)
 
 
 def _watched(blocks: Iterable[Any], stop_at_s: float | None) -> Iterator[Any]:

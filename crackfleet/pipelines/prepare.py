@@ -11,12 +11,10 @@ from crackfleet.actions.settings import Settings
 from crackfleet.bundles import load_bundle
 from crackfleet.pipelines.capacity import FILES_PER_NODE, capacity
 from crackfleet.pipelines.cluster import connected, scoring_pool
-from crackfleet.pipelines.pool import answers
+from crackfleet.pipelines.pool import surviving
 from crackfleet.storage import Location, Where, locate
 from crackfleet.training.clips import LabelledClip
 from crackfleet.training.shards import Manifest
-
-ROUNDS = 3  # a batch whose worker died is tried again
 
 
 def prepare(
@@ -31,16 +29,10 @@ def prepare(
     cutting = Cutting(segmenter, settings.detection, settings.fusion.framing, settings.label_limits)
 
     def engine(batches: list[ClipBatch]) -> Iterator[Prepared]:
-        pending = dict(enumerate(batches))
         with connected(settings.cluster):
-            for _ in range(ROUNDS):
-                if pending:
-                    pool = scoring_pool(
-                        settings.cluster,
-                        capacity(math.ceil(len(clips) / FILES_PER_NODE)),
-                        len(pending),
-                    )
-                    yield from answers(partial(_cutter, cutting, folder), pending, pool)
+            resources = capacity(math.ceil(len(clips) / FILES_PER_NODE))
+            pool = scoring_pool(settings.cluster, resources, len(batches))
+            yield from surviving(partial(_cutter, cutting, folder), batches, pool)
 
     return action.prepare(clips, cutting, folder, engine, on_progress)
 

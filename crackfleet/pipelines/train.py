@@ -56,12 +56,16 @@ def train_fusion(
     return load_bundle("fusion", out)
 
 
+def checkpoints_of(bundle: Where) -> Location:
+    """It is removed once the bundle is complete."""
+    return locate(bundle) / "checkpoints"
+
+
 def run_trainer(
     trainer: Trainer, where: Where, settings: Settings, on_epoch: OnEpoch | None = None
 ) -> None:
-    """Checkpoints lie beside the bundle at `where` until it is complete."""
     out = locate(where)
-    checkpoints = out / "checkpoints"
+    checkpoints = checkpoints_of(out)
     (checkpoints / "started").write(b"")  # fail now, not after hours, if `out` cannot be written
     with connected(settings.cluster):
         import ray.train

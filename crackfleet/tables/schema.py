@@ -104,6 +104,9 @@ class CrackRow:
     state_high: Column[State, "The state at `max_width_mm` plus the error."]
     severity_high: Column[int | None, "The severity of `state_high`."]
     confidence: Column[float, "0 to 1. It ranks cracks, and is not a calibrated probability."]
+    texture_probability: Column[
+        float | None, "The texture model's second opinion. Null unless `detection.texture` is set."
+    ]
     model_version: ModelVersion
 
 

@@ -1,5 +1,6 @@
 """The training loop that every model shares, for one process or many."""
 
+import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -63,6 +64,14 @@ def fit(task: Task, worker: Worker, on_epoch: OnEpoch, resume: Path | None = Non
         state.update(model=weights, optimiser=moments, history=history, best=best)
         on_epoch(history[-1], lambda folder: torch.save(state, folder / CHECKPOINT))
     return Fitted(history, best)
+
+
+def set_rate(
+    optimiser: torch.optim.Optimizer, peak: float, progress: float, warm_up: float
+) -> None:
+    """It rises over the first `warm_up` of the way, and falls to nothing along a cosine."""
+    for group in optimiser.param_groups:
+        group["lr"] = peak * min(progress / warm_up, 1) * (1 + math.cos(math.pi * progress)) / 2
 
 
 def _train_epoch(

@@ -25,6 +25,12 @@ def draw_centrelines(centrelines: Iterable[bytes], shape: tuple[int, ...]) -> np
     return canvas
 
 
+def share_on_mask(centreline: bytes, mask: np.ndarray) -> float:
+    """Of a centreline's points, within the tolerance."""
+    x, y = np.concatenate(branches(centreline)).round().astype(int).T
+    return float(np.mean(_distance_to(mask > 0)[y, x] <= TOLERANCE_PX))
+
+
 def _share(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
@@ -84,6 +90,24 @@ class LabelScore:
             "cracked_found": _share(self.hits, self.hits + self.misses),
             "sound_flagged": _share(self.alarms, self.alarms + self.clears),
         }
+
+
+def binary_scores(cracked: np.ndarray, called: np.ndarray) -> dict[str, Any]:
+    """`confusion` has a row for the sound and one for the cracked, and so have its columns."""
+    clears, alarms, misses, hits = np.bincount(2 * cracked + called, minlength=4).tolist()
+    recall, specificity = _share(hits, hits + misses), _share(clears, clears + alarms)
+    return {
+        "accuracy": (hits + clears) / len(cracked),
+        "error_rate": (misses + alarms) / len(cracked),
+        "balanced_accuracy": None
+        if recall is None or specificity is None
+        else (recall + specificity) / 2,
+        "precision": _share(hits, hits + alarms),
+        "recall": recall,
+        "specificity": specificity,
+        "f1": _share(2 * hits, 2 * hits + misses + alarms),
+        "confusion": [[clears, alarms], [misses, hits]],
+    }
 
 
 def state_scores(confusion: np.ndarray) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """How the segmenter learns."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -11,7 +10,7 @@ from torch.nn import functional
 
 from crackfleet.training.crops import Cropper
 from crackfleet.training.labels import Labelled
-from crackfleet.training.loop import Batch, Metrics, Weights
+from crackfleet.training.loop import Batch, Metrics, Weights, set_rate
 from crackfleet.training.pools import DRAWN, generated_pool, load_pools, pool_odds
 from crackfleet.training.settings import SegmenterTraining
 from crackfleet.training.worker import Worker
@@ -69,7 +68,8 @@ class SegmenterTask:
         rng = np.random.default_rng([self._settings.seed, self._worker.rank, epoch + 1])
         steps = self._settings.steps_per_epoch
         for step in range(steps):
-            self._set_rate((epoch - first + (step + 0.5) / steps) / (last - first))
+            progress = (epoch - first + (step + 0.5) / steps) / (last - first)
+            set_rate(self.optimiser, self._settings.learning_rate, progress, WARM_UP)
             yield self.sample(rng)
 
     def sample(self, rng: np.random.Generator) -> Batch:
@@ -116,11 +116,6 @@ class SegmenterTask:
 
     def _share(self, rows: Sequence[Labelled], split: str) -> list[Labelled]:
         return [row for row in rows if row.split == split][self._worker.rank :: self._worker.count]
-
-    def _set_rate(self, progress: float) -> None:
-        factor = min(progress / WARM_UP, 1) * (1 + math.cos(math.pi * progress)) / 2
-        for group in self.optimiser.param_groups:
-            group["lr"] = self._settings.learning_rate * factor
 
     @torch.no_grad()
     def _predict(self, grey: np.ndarray) -> np.ndarray:

@@ -59,3 +59,8 @@ class Worker:
             return torch.bfloat16 if native else torch.float16
         native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
         return torch.bfloat16 if native and self.mixed_on_cpu else None
+
+
+def lone_worker() -> Worker:
+    """For training in this process, on its GPU if it has one."""
+    return Worker(device=torch.device("cuda" if torch.cuda.is_available() else "cpu"))

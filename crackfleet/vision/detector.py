@@ -1,5 +1,7 @@
 """A loaded model that turns grey pixels into measured cracks."""
 
+from collections.abc import Callable, Sequence
+
 import cv2
 import numpy as np
 
@@ -13,15 +15,21 @@ from crackfleet.vision.segment import segment
 from crackfleet.vision.settings import Detection
 
 EDGE_BLOCKS = 12  # near the edge the network has seen too little to be sure of anything
+Review = Callable[[np.ndarray, Sequence[Crack]], list[Crack]]  # adds `texture_probability`
 
 
 class Detector:
     def __init__(
-        self, bundle: Bundle, settings: Detection, threads: int = 1, gpu: bool = False
+        self,
+        bundle: Bundle,
+        settings: Detection,
+        threads: int = 1,
+        gpu: bool = False,
+        review: Review | None = None,
     ) -> None:
         cv2.setNumThreads(threads)
         self.runtime = choose_runtime(bundle, threads, gpu)
-        self._settings = settings
+        self._settings, self._review = settings, review
 
     def __call__(self, grey: np.ndarray) -> tuple[Crack, ...]:
         """The cracks in a (height, width) uint8 photo, widest first."""
@@ -32,6 +40,9 @@ class Detector:
 
     def cracks(self, grey: np.ndarray, logits: np.ndarray) -> tuple[Crack, ...]:
         cracks = measure(grey, trace(logits, self._settings), self._settings.min_length_px)
+        if self._review:
+            reviewed, least = self._review(grey, cracks), self._settings.veto_below
+            cracks = [crack for crack in reviewed if (crack.texture_probability or 0) >= least]
         return tuple(sorted(cracks, key=lambda crack: -crack.max_width_px))
 
 

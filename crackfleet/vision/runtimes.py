@@ -1,12 +1,11 @@
 """Running the segmenter: 8-bit on OpenVINO for CPUs, half precision on PyTorch for GPUs."""
 
-import functools
-import sys
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from crackfleet.bundles import WEIGHTS, Bundle
+from crackfleet.onnx_models import compiled
 
 QUANTISED = "int8.onnx"
 
@@ -26,25 +25,10 @@ class CpuRuntime:
     batch_size = 1
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self._request = _compiled(bundle.files[QUANTISED], threads).create_infer_request()
+        self._request = compiled(bundle.files[QUANTISED], threads).create_infer_request()
 
     def logits(self, blocks: np.ndarray) -> np.ndarray:
         return self._request.infer([blocks], share_inputs=True)[0]
-
-
-@functools.lru_cache(maxsize=2)
-def _compiled(onnx: bytes, threads: int) -> Any:
-    # Importing OpenVINO's model converter sends a usage event. It is optional, so block it.
-    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
-    import openvino
-
-    core = openvino.Core()
-    options = {
-        "INFERENCE_NUM_THREADS": threads,
-        "INFERENCE_PRECISION_HINT": "f32",  # for the few layers that are not 8-bit
-        "ENABLE_CPU_PINNING": False,  # or every worker would take the first core
-    }
-    return core.compile_model(core.read_model(onnx), "CPU", options)
 
 
 class TorchRuntime:

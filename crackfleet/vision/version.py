@@ -6,6 +6,8 @@ from crackfleet.vision.settings import Detection
 REVISION = 1  # raise it with any change to this package that moves a result
 
 
-def model_version(bundle: Bundle, settings: Detection) -> str:
+def model_version(bundle: Bundle, settings: Detection, texture: Bundle | None = None) -> str:
     """Changes with all that decides what is found in a photo: weights, settings and code."""
-    return bundle.card.version(REVISION, settings.model_dump(exclude={"model"}))
+    second = texture and [texture.card.sha256, settings.veto_below]
+    own = settings.model_dump(exclude={"model", "texture", "veto_below"})
+    return bundle.card.version(REVISION, own, second)

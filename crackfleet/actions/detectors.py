@@ -1,0 +1,34 @@
+"""The models that find cracks in a photo, as the settings name them."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from crackfleet.bundles import Bundle, load_bundle
+from crackfleet.vision.settings import Detection
+from crackfleet.vision.version import model_version
+
+if TYPE_CHECKING:
+    from crackfleet.vision.detector import Detector
+
+
+class Finder(NamedTuple):
+    """Small, and light to import, so that a driver can hold it and send it to workers."""
+
+    settings: Detection
+    segmenter: Bundle
+    texture: Bundle | None
+
+    @property
+    def version(self) -> str:
+        return model_version(self.segmenter, self.settings, self.texture)
+
+    def detector(self, threads: int = 1, gpu: bool = False) -> "Detector":
+        from crackfleet.texture.classifier import TextureClassifier
+        from crackfleet.vision.detector import Detector
+
+        review = TextureClassifier(self.texture, threads).review if self.texture else None
+        return Detector(self.segmenter, self.settings, threads, gpu, review)
+
+
+def load_finder(settings: Detection) -> Finder:
+    texture = load_bundle("texture", settings.texture) if settings.texture else None
+    return Finder(settings, load_bundle("segmenter", settings.model), texture)

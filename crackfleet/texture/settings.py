@@ -1,0 +1,32 @@
+"""The `train_texture` section of the settings."""
+
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from crackfleet.sections import Section
+
+HUB_MODEL = "timm/mobilenetv3_large_100.ra_in1k"
+Inputs = Literal["words", "image", "both"]
+
+
+class TextureTraining(Section):
+    inputs: Inputs = "both"  # `words` is the published form
+    classifier: Literal["mobilenet", "boosting"] = "mobilenet"
+    words: int = Field(default=100, ge=2, le=1000)
+    min_support: float | None = Field(default=0.9, gt=0, le=1)  # null keeps every word
+    side_px: int = Field(default=100, ge=32, le=512)  # of the network's input
+    pretrained: str | None = HUB_MODEL  # or a folder with model.safetensors; null is none
+    frozen_stages: int = Field(default=2, ge=0, le=7)  # pretrained ones; two save 40% of the time
+    copies: int = Field(default=0, ge=0, le=16)  # altered ones, of each training image
+    epochs: PositiveInt = 6
+    batch_size: int = Field(default=32, ge=2)  # on each worker
+    learning_rate: PositiveFloat = 0.0007
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    credits: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _boosting_reads_words(self) -> Self:
+        if self.classifier == "boosting" and self.inputs != "words":
+            raise ValueError("the boosting classifier needs `inputs: words`")
+        return self

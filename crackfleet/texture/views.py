@@ -1,0 +1,26 @@
+"""The squares of a photo in which the texture model is shown a crack."""
+
+import cv2
+import numpy as np
+
+from crackfleet.geometry import branches
+from crackfleet.records import Crack
+from crackfleet.texture.images import squares
+
+SIDE_PX, SIDE_WIDTHS = 128, 12  # a view is the larger of these
+MOST_VIEWS = 3
+
+
+def views(grey: np.ndarray, crack: Crack, side_px: int) -> np.ndarray:
+    """(n, side, side) uint8, spread along the main branch, with the crack in the middle."""
+    main, span_px = branches(crack.centreline)[0], int(max(SIDE_PX, SIDE_WIDTHS * crack.width_px))
+    count = int(np.clip(crack.length_px // span_px, 1, MOST_VIEWS))
+    middles = main[((np.arange(count) + 0.5) / count * len(main)).astype(int)]
+    return squares((_around(grey, middle, span_px) for middle in middles), side_px)
+
+
+def _around(grey: np.ndarray, middle: np.ndarray, span_px: int) -> np.ndarray:
+    shift = np.column_stack([np.eye(2), (span_px / 2 - middle).round()])
+    return cv2.warpAffine(
+        grey, shift, (span_px, span_px), flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT
+    )
