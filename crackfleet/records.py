@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 SURE_CONFIDENCE = 0.9  # a crack with less is doubtful
+SHARP_FINEST_PX = 1.0  # thinner cracks are often found, but cannot be counted on
 
 
 class Kind(StrEnum):
@@ -18,6 +19,19 @@ class Status(StrEnum):
     REJECTED = "rejected"  # the file is bad; not tried again until it changes
     FAILED = "failed"  # our fault or the network's; tried again next run
     SKIPPED = "skipped"  # sound, but not for scoring
+
+
+class Flaw(StrEnum):
+    NONE = "good"
+    BLURRED = "blurred"
+    DARK = "dark"
+    BURNT_OUT = "burnt_out"
+
+
+@dataclass(frozen=True)
+class Quality:
+    flaw: Flaw = Flaw.NONE
+    finest_px: float = SHARP_FINEST_PX  # the finest crack that the photo could have shown
 
 
 class Scale(NamedTuple):
@@ -106,6 +120,7 @@ class Result:
     clip: ClipFacts | None = None
     given_mm_per_px: float | None = None  # the owner's scale, where the fusion model needed it
     kept_in: str = ""  # names the store's files with its looks and crops
+    quality: Quality = Quality()
 
     @property
     def megapixels(self) -> float:

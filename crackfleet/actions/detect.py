@@ -11,7 +11,7 @@ from crackfleet.archive.photos import decode_colour, decode_grey, open_photo
 from crackfleet.archive.scale import MM_PER_PX_RANGE, find_scale
 from crackfleet.archive.tags import read_tags
 from crackfleet.errors import BadFileError, UsageError
-from crackfleet.records import Crack, Scale
+from crackfleet.records import Crack, Quality, Scale
 from crackfleet.report.overlay import Mark, draw_overlay
 from crackfleet.states import Material, State, worst
 from crackfleet.storage import Location, Where, locate
@@ -24,6 +24,7 @@ class Findings:
     scale: Scale | None
     cracks: list[tuple[Crack, Rating]]  # widest first
     overlay: Location | None
+    quality: Quality
 
     @property
     def state(self) -> State:
@@ -64,13 +65,14 @@ class PhotoDetector:
         except BadFileError as error:
             raise BadFileError(f"{file}: {error}") from None
         scale = find_scale(self._facts, tags, *grey.shape[::-1])
-        cracks = [(crack, rate(crack, scale, self._limits)) for crack in self._detector(grey)]
+        found, quality = self._detector.examine(grey)
+        cracks = [(crack, rate(crack, scale, self._limits)) for crack in found]
         overlay = None
         if self._out:
             overlay = self._out / self._unused_name(file)
             marks = [_mark(number, *pair) for number, pair in enumerate(cracks, 1)]
             overlay.write(draw_overlay(decode_colour(data), marks))
-        return Findings(scale, cracks, overlay)
+        return Findings(scale, cracks, overlay, quality)
 
     def _unused_name(self, file: Location) -> str:
         """Every flight has its own DJI_0001.JPG."""

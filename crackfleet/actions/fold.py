@@ -104,9 +104,8 @@ def _photos(scored: Sequence[Scored], looks: Mapping[str, Look]) -> dict[Photo, 
             dict.fromkeys(crack.frame for crack in result.cracks) if result.clip else [None]
         ):
             key, cracks = photo_key(result, frame), [c for c in result.cracks if c.frame == frame]
-            photos[Photo(key, looks[key], cracks, inspection, model, complete=not result.clip)] = (
-                item
-            )
+            facts = inspection, model, not result.clip, result.quality.finest_px
+            photos[Photo(key, looks[key], cracks, *facts)] = item
     return photos
 
 

@@ -99,8 +99,9 @@ class Observer:
             return Result(attempt.content_hash, attempt.model_version, 0, 0, tags, ()), []
         grey = decode_grey(data)
         height, width = grey.shape
-        cracks = self._detector(grey)
-        result = Result(attempt.content_hash, attempt.model_version, width, height, tags, cracks)
+        cracks, quality = self._detector.examine(grey)
+        facts = attempt.content_hash, attempt.model_version, width, height, tags
+        result = Result(*facts, cracks, quality=quality)
         return result, [keepsake(grey, cracks)]
 
 

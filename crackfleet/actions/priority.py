@@ -104,7 +104,9 @@ def _doubts(bridge: BridgeRow) -> list[str]:
     if _is_unreadable(bridge):
         doubts.append(f"only {bridge.scored_share or 0:.0%} of the latest files could be scored")
     if _is_coarse(bridge):
-        doubts.append("most of the latest photos are too coarse to show a medium crack")
+        doubts.append(
+            "most of the latest photos are too coarse, blurred or badly lit to show a medium crack"
+        )
     elif bridge.fine_share is not None and bridge.fine_share < MOSTLY:
         doubts.append("most of the latest photos have no scale or no width limits")
     return doubts

@@ -6,8 +6,6 @@ from typing import NamedTuple
 from crackfleet.records import Crack, Scale, Sizes
 from crackfleet.states import State, WidthLimits, crack_state
 
-FINEST_PX = 1.0  # thinner cracks are often found, but cannot be counted on
-
 
 class Rating(NamedTuple):
     mm_per_px: float | None

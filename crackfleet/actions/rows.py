@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from crackfleet.actions.bridge_state import BridgeState
 from crackfleet.actions.opinions import with_opinion
-from crackfleet.actions.rating import FINEST_PX, rate
+from crackfleet.actions.rating import rate
 from crackfleet.actions.settings import Settings
 from crackfleet.archive.facts import Facts
 from crackfleet.archive.layout import VIDEOS, date_of, inspection_dates, suffix_of
@@ -17,7 +17,7 @@ from crackfleet.archive.scale import find_scale
 from crackfleet.errors import BadFileError
 from crackfleet.frames import DEPTH_ERROR
 from crackfleet.history.scales import Passed
-from crackfleet.records import Kind, Result, Scale, Status
+from crackfleet.records import Flaw, Kind, Result, Scale, Status
 from crackfleet.states import Limits, State, worst
 from crackfleet.tables.history_schema import BridgeRow
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow
@@ -115,7 +115,8 @@ def scored_rows(
         max_width_mm=_widest(cracks),
         mm_per_px=scale.mm_per_px if scale else None,
         scale_source=scale.source if scale else None,
-        finest_mm=FINEST_PX * scale.mm_per_px if scale else None,
+        quality=result.quality.flaw,
+        finest_mm=result.quality.finest_px * scale.mm_per_px if scale else None,
         latitude=result.tags.latitude,
         longitude=result.tags.longitude,
         taken_at=result.tags.taken_at,
@@ -178,6 +179,7 @@ def inspection_row(rows: list[ObservationRow], limits: Limits) -> InspectionRow:
         last_date=max(dates),
         observations=len(rows),
         **{name.value: counts[name] for name in (*Status, *State)},
+        flawed=sum(row.quality not in (None, Flaw.NONE) for row in rows),
         needs_review=sum(bool(row.needs_review) for row in rows),
         cracks=sum(row.cracks or 0 for row in rows),
         max_width_mm=_widest(rows),
@@ -215,12 +217,15 @@ def bridge_row(
 
 
 def _fineness(rows: Iterable[ObservationRow], limits: Limits) -> list[bool]:
-    """For each row that has a scale and limits, whether it could show a `medium` crack."""
-    return [
-        row.finest_mm <= band.medium_from_mm
-        for row in rows
-        if row.finest_mm and (band := limits.of(row.material))
-    ]
+    """Whether each row could show a `medium` crack, where that is known. Without a scale or
+    limits, it is known only of a flawed photo."""
+    known = []
+    for row in rows:
+        if row.finest_mm and (band := limits.of(row.material)):
+            known.append(row.finest_mm <= band.medium_from_mm)
+        elif row.quality not in (None, Flaw.NONE):
+            known.append(False)
+    return known
 
 
 def _widest(rows: Iterable[CrackRow | ObservationRow]) -> float | None:

@@ -52,4 +52,5 @@ def look_for(outline: Outline, inspection: datetime.date, survey: Survey) -> Evi
 def _would_show(photo: Photo, finder: Photo, width_px: float) -> bool:
     """Another model may have other blind spots, so only the same one counts."""
     blur = max(SAME_DETAIL * finder.look.detail / photo.look.detail, 1)
-    return photo.complete and photo.model == finder.model and width_px >= VISIBLE_PX * blur**2
+    least_px = max(VISIBLE_PX * blur**2, photo.finest_px)
+    return photo.complete and photo.model == finder.model and width_px >= least_px

@@ -7,7 +7,7 @@ from typing import Annotated as Column
 
 from pydantic import AwareDatetime
 
-from crackfleet.records import Kind, Status
+from crackfleet.records import Flaw, Kind, Status
 from crackfleet.states import Material, State
 
 BridgeId = Column[str | None, "The bridge's folder name. Always text."]
@@ -54,7 +54,8 @@ class ObservationRow:
         str | None,
         "`depth`, `mm_per_px`, `distance_m`, `laser`, `subject_distance` or `registered`.",
     ] = None
-    finest_mm: Column[float | None, "The finest crack it could have shown, if sharp."] = None
+    quality: Column[Flaw | None, "`good`, `blurred`, `dark` or `burnt_out`."] = None
+    finest_mm: Column[float | None, "The finest crack it could have shown, at that quality."] = None
     material: MaterialUsed
     material_source: Column[str | None, "`sidecar`, `inventory` or `default`."]
     temperature_c: Column[float | None, "`temperature_c` from the nearest inspection.yaml."]
@@ -103,7 +104,7 @@ class CrackRow:
     severity_low: Column[int | None, "The severity of `state_low`."]
     state_high: Column[State, "The state at `max_width_mm` plus the error."]
     severity_high: Column[int | None, "The severity of `state_high`."]
-    confidence: Column[float, "0 to 1. It ranks cracks, and is not a calibrated probability."]
+    confidence: Column[float, "The probability that it is a crack, and not a look-alike."]
     texture_probability: Column[
         float | None, "The texture model's second opinion. Null unless `detection.texture` is set."
     ]
@@ -129,6 +130,7 @@ class InspectionRow:
     macro: Column[int, "Those in this state."]
     unscaled: Column[int, "Those in this state."]
     unrated: Column[int, "Those in this state."]
+    flawed: Column[int, "Those that are blurred, dark or burnt out."]
     needs_review: Column[int, "Those marked so."]
     cracks: Column[int, "Its rows in `cracks`."]
     max_width_mm: Column[float | None, "The greatest `max_width_mm` of its cracks."]

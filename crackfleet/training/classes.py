@@ -6,7 +6,7 @@ from dataclasses import replace
 from crackfleet.archive.layout import PHOTOS, is_litter, suffix_of
 from crackfleet.errors import UsageError
 from crackfleet.storage import Location, Where, locate
-from crackfleet.training.labels import Labelled, parse_split, read_index
+from crackfleet.training.labels import Labelled, read_index, split_of
 
 # In lower case and without punctuation. SDNET2018 has CD, CP and CW against UD, UP and UW.
 _CRACKED = re.compile(r"1|pos(itive)?|yes|(with)?cracks?|cracked|defects?|damaged|c[dpw]")
@@ -45,8 +45,7 @@ def _read_folders(root: Location) -> list[Labelled]:
                 f"{root / entry.path}: no folder above it names a class; "
                 "call the folders `cracked` and `sound`"
             )
-        splits = [own for own in plain if own in ("train", "val", "valid", "validation", "test")]
         tile, cracked = _TILE.fullmatch(name.rpartition(".")[0]), _CRACKED.fullmatch(classes[-1])
-        group, split = tile[1] if tile else entry.path, parse_split(splits[-1] if splits else "")
-        rows.append(Labelled(root / entry.path, None, bool(cracked), group, split))
+        group = tile[1] if tile else entry.path
+        rows.append(Labelled(root / entry.path, None, bool(cracked), group, split_of(entry.path)))
     return rows

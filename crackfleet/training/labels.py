@@ -9,6 +9,7 @@ from crackfleet.archive.photos import decode_grey
 from crackfleet.archive.spreadsheets import read_rows
 from crackfleet.errors import BadFileError
 from crackfleet.storage import Location, Where, locate
+from crackfleet.training.shapes import Outlines
 
 _CRACKED = {"": None, "1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _SPLITS = {
@@ -24,7 +25,7 @@ _SPLITS = {
 @dataclass(frozen=True)
 class Labelled:
     image: Location
-    mask: Location | None
+    mask: Location | Outlines | None
     cracked: bool | None
     group: str
     split: str
@@ -34,6 +35,11 @@ class Labelled:
         grey = _pixels(self.image)
         if self.mask is None:
             return grey, None
+        if isinstance(self.mask, Outlines):
+            try:
+                return grey, self.mask.mask(grey.shape)
+            except BadFileError as error:
+                raise BadFileError(f"{self.image}: {error}") from None
         mask = _pixels(self.mask)
         if mask.shape != grey.shape:
             raise BadFileError(
@@ -65,6 +71,12 @@ def parse_split(text: str) -> str:
     if text.lower() not in _SPLITS:
         raise BadFileError(f"split is {text!r}; write train, val or test")
     return _SPLITS[text.lower()]
+
+
+def split_of(path: str) -> str:
+    """By the name of a folder in the path."""
+    names = (name.rstrip("0123456789") for name in path.lower().split("/")[:-1])
+    return next((_SPLITS[name] for name in names if name and name in _SPLITS), "train")
 
 
 def resolve(folder: Location, path: str) -> Location:

@@ -1,20 +1,24 @@
 """A loaded model that turns grey pixels into measured cracks."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from crackfleet.bundles import Bundle
-from crackfleet.records import Crack
+from crackfleet.records import SHARP_FINEST_PX, Crack, Quality
 from crackfleet.vision.centrelines import trace
 from crackfleet.vision.contrast import BLOCK_PX
 from crackfleet.vision.measure import measure
+from crackfleet.vision.quality import assess
 from crackfleet.vision.runtimes import choose_runtime
 from crackfleet.vision.segment import segment
 from crackfleet.vision.settings import Detection
 
 EDGE_BLOCKS = 12  # near the edge the network has seen too little to be sure of anything
+BLUR_ERROR, MOST_BLUR_PX = 0.5, 12  # of a width, for each pixel that blur hides
 Review = Callable[[np.ndarray, Sequence[Crack]], list[Crack]]  # adds `texture_probability`
 
 
@@ -35,6 +39,14 @@ class Detector:
         """The cracks in a (height, width) uint8 photo, widest first."""
         return self.cracks(grey, self.logits(grey))
 
+    def examine(self, grey: np.ndarray) -> tuple[tuple[Crack, ...], Quality]:
+        """With the photo's quality, which widens the error of each width."""
+        cracks, quality = self(grey), assess(grey)
+        extra_px = BLUR_ERROR * (min(quality.finest_px, MOST_BLUR_PX) - SHARP_FINEST_PX)
+        errors = (math.hypot(crack.width_error_px, extra_px) for crack in cracks)
+        wider = (replace(c, width_error_px=e) for c, e in zip(cracks, errors, strict=True))
+        return tuple(wider), quality
+
     def logits(self, grey: np.ndarray) -> np.ndarray:
         return segment(grey, self.runtime)
 
@@ -42,7 +54,9 @@ class Detector:
         cracks = measure(grey, trace(logits, self._settings), self._settings.min_length_px)
         if self._review:
             reviewed, least = self._review(grey, cracks), self._settings.veto_below
-            cracks = [crack for crack in reviewed if (crack.texture_probability or 0) >= least]
+            cracks = [
+                crack for crack in reviewed if (crack.texture_probability or 0) > least or not least
+            ]
         return tuple(sorted(cracks, key=lambda crack: -crack.max_width_px))
 
 

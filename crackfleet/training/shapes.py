@@ -1,0 +1,75 @@
+"""Polygons, lines and run lengths as a mask."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from crackfleet.errors import BadFileError
+
+BRUSH_PX = 5  # of a crack that was traced as a line
+_SHIFT = 4  # OpenCV takes sixteenths of a pixel
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    points: np.ndarray | None = None  # (n, 2) x, y, from the top left corner of the photo
+    filled: bool = True
+    runs: np.ndarray | None = None  # of background and crack in turn, down each column
+
+    @classmethod
+    def of(cls, numbers: Any, filled: bool = True) -> Self:
+        points = np.array(numbers, float).reshape(-1, 2)
+        if not (np.abs(points) < 1e6).all():
+            raise ValueError("a coordinate is out of range")
+        return cls(points, filled)
+
+    @classmethod
+    def from_runs(cls, counts: list[int] | str, size: Any) -> Self:
+        runs = np.array(_unpacked(counts) if isinstance(counts, str) else counts, np.int64)
+        if (runs < 0).any() or runs.sum() != size[0] * size[1]:
+            raise ValueError("the runs do not fill the photo")
+        return cls(runs=runs)
+
+
+@dataclass(frozen=True)
+class Outlines:
+    shapes: tuple[Shape, ...]
+    size_px: tuple[int, int] | None  # width and height; without it, points are shares of those
+
+    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+        """(height, width) uint8 of 0 and 255."""
+        if self.size_px and tuple(self.size_px) != shape[::-1]:
+            raise BadFileError(
+                f"it was labelled at {self.size_px} px, but upright it is {shape[::-1]} px; "
+                "was its rotation ignored?"
+            )
+        mask = np.zeros(shape, np.uint8)
+        for own in self.shapes:
+            if own.runs is not None:
+                crack = np.repeat(np.arange(len(own.runs)) % 2 == 1, own.runs)
+                mask[crack.reshape(shape, order="F")] = 255
+            elif own.points is not None and len(own.points):
+                if not self.size_px and np.abs(own.points).max() > 1.5:
+                    raise BadFileError("its YOLO polygons are in pixels; they must run from 0 to 1")
+                points = own.points * (1 if self.size_px else shape[::-1]) - 0.5
+                path = [(points * 2**_SHIFT).round().astype(np.int32)]
+                if own.filled:
+                    cv2.fillPoly(mask, path, 255, shift=_SHIFT)
+                else:
+                    cv2.polylines(mask, path, False, 255, BRUSH_PX, shift=_SHIFT)
+        return mask
+
+
+def _unpacked(text: str) -> list[int]:
+    """COCO packs each run as signed groups of five bits, and from the fourth on as a difference."""
+    runs: list[int] = []
+    value = bits = 0
+    for code in (ord(character) - 48 for character in text):
+        value, bits = value | (code & 31) << bits, bits + 5
+        if not code & 32:
+            value -= 1 << bits if code & 16 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = bits = 0
+    return runs
