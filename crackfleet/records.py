@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-SURE_CONFIDENCE = 0.9  # a crack with less is doubtful
+CLEAR = 0.9  # a crack with less clarity is faint, and is often found in pieces
 SHARP_FINEST_PX = 1.0  # thinner cracks are often found, but cannot be counted on
 
 
@@ -59,10 +59,15 @@ class Crack:
     width_px: float  # the median along the crack
     max_width_px: float  # the widest sustained stretch
     width_error_px: float
-    confidence: float
+    confidence: float  # that it is a crack
+    clarity: float  # the network's mean probability along it
     frame: int | None = None  # of a clip: the one that shows it
     sizes: Sizes | None = None
     texture_probability: float | None = None
+
+    @property
+    def is_clear(self) -> bool:
+        return self.clarity >= CLEAR
 
     @property
     def ranking_width(self) -> float:

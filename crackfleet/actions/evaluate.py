@@ -1,13 +1,15 @@
 """The segmenter's scores on labelled photos, by the same path that `score` takes."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from crackfleet.actions.detectors import load_finder
+from crackfleet.actions.detectors import Finder, load_finder
 from crackfleet.actions.settings import Settings
 from crackfleet.errors import UsageError
-from crackfleet.storage import Where
-from crackfleet.training.labels import read_index
+from crackfleet.storage import Where, locate
+from crackfleet.training.labels import Labelled
 from crackfleet.training.metrics import CentrelineScore, LabelScore, draw_centrelines
+from crackfleet.training.outlined import read_labels
 
 
 def evaluate_segmenter(
@@ -16,10 +18,23 @@ def evaluate_segmenter(
     """`split` is train, val, test or all. By default, every row that training does not use."""
     detection = (settings or Settings()).detection
     splits = {None: ("val", "test"), "all": ("train", "val", "test")}.get(split, (split,))
-    rows = [row for row in read_index(index) if row.split in splits]
+    rows = [row for row in read_labels(index) if row.split in splits]
     if not rows:
         raise UsageError(f"{index}: no row is in {' or '.join(map(str, splits))}; try --split all")
-    finder = load_finder(detection)
+    return _scores(rows, load_finder(detection))
+
+
+def compare_segmenters(
+    labels: Sequence[Where], model: Where, settings: Settings
+) -> dict[str, dict[str, Any]]:
+    """The model in use and a new one, on the rows that training left out. Empty without any."""
+    rows = [row for where in labels for row in read_labels(where) if row.split != "train"]
+    new = settings.detection.model_copy(update={"model": locate(model).url})
+    both = {settings.detection.model or "shipped": settings.detection, "new": new}
+    return {name: _scores(rows, load_finder(own)) for name, own in both.items() if rows}
+
+
+def _scores(rows: Sequence[Labelled], finder: Finder) -> dict[str, Any]:
     detector = finder.detector()
     lines, labels, clear = CentrelineScore(), LabelScore(), 0
     for row in rows:

@@ -1,12 +1,12 @@
-"""Examples for a second opinion: what the segmenter finds in labelled photos, right or wrong."""
+"""What the segmenter finds in labelled photos, right or wrong: examples for those that judge it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import cv2
 import numpy as np
 
 from crackfleet.bundles import Bundle
-from crackfleet.records import SURE_CONFIDENCE, Crack
+from crackfleet.records import Crack
 from crackfleet.synthetic.cracks import random_crack
 from crackfleet.synthetic.lookalikes import random_lookalike
 from crackfleet.synthetic.surfaces import to_grey
@@ -18,44 +18,41 @@ from crackfleet.vision.detector import Detector
 from crackfleet.vision.settings import Detection
 
 # A segmenter makes few mistakes on the photos that it learned from, so it is made rash.
-RASH = Detection(threshold=0.2, min_confidence=0, min_length_px=32)
+RASH = Detection(threshold=0.2, min_length_px=32)
 ON_MASK = 0.6  # a find with more of its length on the mask is right
-DRAWN_SHARE, MISLED_SHARE = 0.12, 0.6  # of the sound photos, used again with something drawn on
+DRAWN_SHARE, MISLED_SHARE = 0.05, 0.6  # of the sound photos, used again with something drawn on
 LARGEST_DRAWN_PX = 640
 
 
 def labelled_finds(
-    segmenter: Bundle, rows: Sequence[Labelled], settings: Detection = RASH
+    detector: Detector, rows: Iterable[Labelled]
 ) -> Iterator[tuple[np.ndarray, Crack, bool]]:
-    """Each find's photo, and whether it is a crack. Rows without a label count as sound.
+    """Each unjudged find with its photo, and whether it is a crack. No label counts as sound.
 
     A mask may leave out real cracks, so a find beside one is not taken for a mistake.
     """
-    detector = Detector(segmenter, settings)
+
+    def finds(grey: np.ndarray) -> list[Crack]:
+        return detector.finds(grey, detector.logits(grey))
+
+    def on_mask(grey: np.ndarray, mask: np.ndarray) -> Iterator[tuple[np.ndarray, Crack, bool]]:
+        return ((grey, c, True) for c in finds(grey) if share_on_mask(c.centreline, mask) > ON_MASK)
+
     for row in rows:
         grey, mask = row.load()
         rng = np.random.default_rng(int(grey.sum()))
         if mask is not None and mask.any():
-            yield from _on_mask(detector, grey, mask)
+            yield from on_mask(grey, mask)
         elif row.cracked:
-            cracks = detector(grey)
-            best = max(cracks, key=lambda crack: crack.length_px * crack.confidence, default=None)
-            yield from (
-                (grey, c, True) for c in cracks if c is best or c.confidence > SURE_CONFIDENCE
-            )
+            best = sorted(finds(grey), key=lambda crack: crack.length_px * crack.clarity)[-1:]
+            yield from ((grey, crack, True) for crack in best)
         else:
             for variant in _sound_variants(rng, grey):
-                yield from ((variant, crack, False) for crack in detector(variant))
+                yield from ((variant, crack, False) for crack in finds(variant))
             if rng.random() < DRAWN_SHARE:
                 side = min(*grey.shape, LARGEST_DRAWN_PX)
                 gain, drawn = random_crack(rng, side)
-                yield from _on_mask(detector, to_grey(grey[:side, :side] * gain), drawn)
-
-
-def _on_mask(
-    detector: Detector, grey: np.ndarray, mask: np.ndarray
-) -> Iterator[tuple[np.ndarray, Crack, bool]]:
-    return ((grey, c, True) for c in detector(grey) if share_on_mask(c.centreline, mask) > ON_MASK)
+                yield from on_mask(to_grey(grey[:side, :side] * gain), drawn)
 
 
 def _sound_variants(rng: np.random.Generator, grey: np.ndarray) -> Iterator[np.ndarray]:
@@ -70,7 +67,7 @@ def _sound_variants(rng: np.random.Generator, grey: np.ndarray) -> Iterator[np.n
 def find_examples(segmenter: Bundle, side_px: int, rows: Sequence[Labelled]) -> Examples:
     """One view of each find, so that long cracks do not outnumber short mistakes."""
     images, labels = list[np.ndarray](), []
-    for grey, crack, is_crack in labelled_finds(segmenter, rows):
+    for grey, crack, is_crack in labelled_finds(Detector(segmenter, RASH), rows):
         shown = views(grey, crack, side_px)
         images.append(shown[len(images) % len(shown)])
         labels.append(is_crack)

@@ -16,7 +16,7 @@ from crackfleet.geometry import chained, moved, widest_spot
 from crackfleet.history.keepsakes import keepsake
 from crackfleet.history.trails import Trails
 from crackfleet.history.views import View, sharpness
-from crackfleet.records import SURE_CONFIDENCE, Crack, Keepsake
+from crackfleet.records import Crack, Keepsake
 from crackfleet.vision.detector import Detector, likeliest_spot
 from crackfleet.vision.surface import square_on, with_depth
 
@@ -170,7 +170,7 @@ def _sharpest(shots: list[_Shot]) -> set[int]:
 
 
 def _interest(crack: Crack) -> tuple[int, float]:
-    return 1 + (crack.confidence >= SURE_CONFIDENCE), crack.ranking_width
+    return 1 + crack.is_clear, crack.ranking_width
 
 
 def _width(crack: Crack) -> tuple[bool, float]:

@@ -50,12 +50,14 @@ def detect(
 
 
 def _as_json(photo: str, findings: "Findings") -> dict[str, Any]:
-    in_pixels = ("length_px", "width_px", "max_width_px", "confidence")
+    in_pixels = ("length_px", "width_px", "max_width_px", "confidence", "texture_probability")
     return {
         "path": photo,
         "state": findings.state,
         "mm_per_px": findings.scale and findings.scale.mm_per_px,
         "scale_source": findings.scale and findings.scale.source,
+        "quality": findings.quality.flaw,
+        "finest_px": findings.quality.finest_px,
         "overlay": findings.overlay,
         "cracks": [
             {name: getattr(crack, name) for name in in_pixels} | rating._asdict()
@@ -68,6 +70,8 @@ def _show(photo: str, findings: "Findings") -> None:
     scale = findings.scale
     basis = f"{scale.mm_per_px:.3g} mm per pixel" if scale else "no scale (give --mm-per-px)"
     say(f"{photo}: {findings.state}, {count(len(findings.cracks), 'crack')}, {basis}")
+    if (quality := findings.quality).flaw != "good":
+        say(f"It is {quality.flaw}, so it may hide cracks up to {quality.finest_px:.0f} px wide.")
     unit, factor = ("mm", scale.mm_per_px) if scale else ("px", 1)
     rows = [
         (

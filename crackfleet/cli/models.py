@@ -17,23 +17,36 @@ Clutter = Annotated[
     list[str] | None,
     typer.Option(metavar="INDEX.csv", help="Unlabelled photos with next to no cracks."),
 ]
+Start = Annotated[
+    str | None,
+    typer.Option("--from", metavar="BUNDLE", help="Fine-tune this bundle, or `shipped`."),
+]
+LABELS = "An index.csv, a COCO file, or a folder of PNG masks, LabelMe files or YOLO polygons."
 Split = Literal["train", "val", "test", "all"]
 
 
 @train.command("segmenter")
 def train_segmenter(
-    indexes: Annotated[list[str], typer.Argument(metavar="INDEX.csv...", help="Labelled photos.")],
+    labels: Annotated[list[str], typer.Argument(metavar="LABELS...", help=LABELS)],
     out: BundleOut,
+    start: Start = None,
     clutter: Clutter = None,
     address: Address = None,
     config: Config = None,
 ) -> None:
     """Train the crack segmenter on labelled photos, generated cracks and look-alikes."""
+    from crackfleet.actions.evaluate import compare_segmenters
     from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.train import train_segmenter as run
 
     settings = load_settings(config, cluster={"address": address})
-    run(indexes, out, settings, clutter or (), show_epoch)
+    run(labels, out, settings, clutter or (), show_epoch, start)
+    if both := compare_segmenters(labels, out, settings):
+        figures = [name for name, value in both["new"].items() if isinstance(value, float)]
+        rows = [[name, *(output.number(own[name], 3) for own in both.values())] for name in figures]
+        output.say_table([f"on {both['new']['images']} held-out photos", *both], rows)
+    else:
+        say("No photo was held out, so the new model cannot be compared with the one in use.")
     say(f"Wrote the bundle to {out}. To use it, set detection.model to that in the settings.")
 
 
@@ -41,10 +54,7 @@ def train_segmenter(
 def train_fusion(
     shards: Annotated[str, typer.Argument(metavar="SHARDS", help="The --out of `prepare`.")],
     out: BundleOut,
-    start: Annotated[
-        str | None,
-        typer.Option("--from", metavar="BUNDLE", help="Fine-tune this bundle, or `shipped`."),
-    ] = None,
+    start: Start = None,
     preset: Preset = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="By default one a GPU, or one in all.")
@@ -66,7 +76,7 @@ def train_fusion(
 
 @evaluate.command("segmenter")
 def evaluate_segmenter(
-    index: Annotated[str, typer.Argument(metavar="INDEX.csv", help="Labelled photos.")],
+    index: Annotated[str, typer.Argument(metavar="INDEX.csv", help=LABELS)],
     model: Model = None,
     split: Annotated[Split | None, typer.Option(help="By default val and test.")] = None,
     config: Config = None,

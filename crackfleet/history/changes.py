@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from crackfleet.history.outlines import Outline
-from crackfleet.records import SURE_CONFIDENCE
 
 MIN_COMMON_PX, MIN_COMMON_SHARE = 30, 0.3
 TRIM = 0.15  # at each end of the sorted widths: pores, crossings and gaps
@@ -54,7 +53,7 @@ def compare(outlines: Sequence[Outline]) -> Comparison | None:
     stretch = _most_widened(widths, latest.steps[common] / pixels[-1])
     compared = [outline for outline, _ in used]
     lengths = np.array([_length(outline, compared, pixels.max()) for outline in compared])
-    sure = all(outline.shown[0].crack.confidence >= SURE_CONFIDENCE for outline in compared)
+    sure = all(outline.shown[0].crack.is_clear for outline in compared)
     length_errors = np.hypot(
         LENGTH_PX * pixels, (LENGTH_SHARE if sure else DOUBTFUL_SHARE) * lengths
     )

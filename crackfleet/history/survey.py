@@ -11,7 +11,7 @@ from crackfleet.geometry import inside, moved
 from crackfleet.history.links import Line, link
 from crackfleet.history.registration import register
 from crackfleet.history.shortlist import shortlist
-from crackfleet.records import Crack, Look, Match, StoredLink
+from crackfleet.records import SHARP_FINEST_PX, Crack, Look, Match, StoredLink
 
 MIN_OVERLAP = 0.08  # of a photo, for a pair that is only inferred from two others
 MAX_INFERRED = 6  # pairs for each photo
@@ -28,6 +28,7 @@ class Photo:
     inspection: datetime.date  # its first day
     model: str
     complete: bool  # `cracks` are all that it shows; not so for a frame
+    finest_px: float = SHARP_FINEST_PX
 
 
 class Survey:

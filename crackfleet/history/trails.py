@@ -7,7 +7,7 @@ import numpy as np
 from crackfleet.geometry import chained, inside, translation
 from crackfleet.history.registration import register
 from crackfleet.history.trail import MIN_SHARED, Sighting, Trail
-from crackfleet.records import SURE_CONFIDENCE, Crack, Look
+from crackfleet.records import Crack, Look
 
 MAX_OPEN = 512  # trails that can still be met again
 MAX_RECALLED = 8  # earlier views that a new crack is looked for in
@@ -96,7 +96,7 @@ class Trails:
         for _ in range(count):
             trail = self._open.pop(0)
             crack, fleeting = trail.crack(), trail.missed > MAX_MISSED_PER_SEEN * trail.seen
-            if crack.confidence >= SURE_CONFIDENCE or not fleeting:
+            if crack.is_clear or not fleeting:
                 self._closed.append(crack)
 
 

@@ -28,15 +28,16 @@ _KEEP_MEMORY = {
 
 
 def train_segmenter(
-    indexes: Sequence[Where],
+    labels: Sequence[Where],
     out: Where,
     settings: Settings | None = None,
     clutter: Sequence[Where] = (),
     on_epoch: OnEpoch | None = None,
+    start: Where | None = None,
 ) -> Bundle:
-    """Train on the `train` rows of each index, and write the bundle to `out`."""
+    """Train on the `train` split of each set. `start` is a bundle to fine-tune, or "shipped"."""
     settings = settings or Settings()
-    trainer = segmenter_trainer(indexes, clutter, settings.train_segmenter)
+    trainer = segmenter_trainer(labels, clutter, settings.train_segmenter, start)
     run_trainer(trainer, out, settings, on_epoch)
     return load_bundle("segmenter", out)
 

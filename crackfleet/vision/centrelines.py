@@ -17,6 +17,7 @@ from crackfleet.vision.thinning import skeleton
 MIN_PIECE = 4  # smaller pieces of mask are noise
 MAX_GAP = 10
 MIN_SPUR = 5  # beyond the edge of the mask; shorter side branches come from thinning
+PEAK = 48
 HEADING_SPAN = 4.5
 MIN_GAP_COSINE = 0.7  # a gap must lie within 45 degrees of the way an end is heading
 
@@ -30,7 +31,8 @@ class Branch:
 @dataclass(frozen=True)
 class Trace:
     branches: list[Branch]
-    confidence: float
+    clarity: float  # the mean probability along it
+    peak: float  # that of its likeliest blocks, so that a faint end does not count against it
 
 
 def trace(logits: np.ndarray, settings: Detection) -> list[Trace]:
@@ -46,10 +48,10 @@ def trace(logits: np.ndarray, settings: Detection) -> list[Trace]:
     for chains in _chains(_forest(cells), reach):
         every = np.concatenate(chains)
         length_px = sum(path_length(points[chain]) for chain in chains)
-        confidence = float(probability[every].mean())
-        if length_px >= settings.min_length_px and confidence >= settings.min_confidence:
+        if length_px >= settings.min_length_px:
+            along = np.sort(probability[every])
             branches = [Branch(points[chain], reach[chain] * BLOCK_PX) for chain in chains]
-            traces.append(Trace(branches, confidence))
+            traces.append(Trace(branches, float(along.mean()), float(along[-PEAK:].mean())))
     return traces
 
 

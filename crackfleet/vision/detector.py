@@ -1,5 +1,6 @@
 """A loaded model that turns grey pixels into measured cracks."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from crackfleet.bundles import Bundle
 from crackfleet.records import SHARP_FINEST_PX, Crack, Quality
 from crackfleet.vision.centrelines import trace
 from crackfleet.vision.contrast import BLOCK_PX
+from crackfleet.vision.judge import JUDGE, evidence, probability
 from crackfleet.vision.measure import measure
 from crackfleet.vision.quality import assess
 from crackfleet.vision.runtimes import choose_runtime
@@ -34,6 +36,7 @@ class Detector:
         cv2.setNumThreads(threads)
         self.runtime = choose_runtime(bundle, threads, gpu)
         self._settings, self._review = settings, review
+        self._judge = json.loads(bundle.files[JUDGE])
 
     def __call__(self, grey: np.ndarray) -> tuple[Crack, ...]:
         """The cracks in a (height, width) uint8 photo, widest first."""
@@ -50,8 +53,14 @@ class Detector:
     def logits(self, grey: np.ndarray) -> np.ndarray:
         return segment(grey, self.runtime)
 
+    def finds(self, grey: np.ndarray, logits: np.ndarray) -> list[Crack]:
+        """Measured, but not yet judged."""
+        return measure(grey, trace(logits, self._settings), self._settings.min_length_px)
+
     def cracks(self, grey: np.ndarray, logits: np.ndarray) -> tuple[Crack, ...]:
-        cracks = measure(grey, trace(logits, self._settings), self._settings.min_length_px)
+        finds = self.finds(grey, logits)
+        judged = (replace(c, confidence=probability(evidence(grey, c), self._judge)) for c in finds)
+        cracks = [crack for crack in judged if crack.confidence >= self._settings.min_confidence]
         if self._review:
             reviewed, least = self._review(grey, cracks), self._settings.veto_below
             cracks = [

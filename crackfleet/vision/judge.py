@@ -12,13 +12,16 @@ import numpy as np
 from crackfleet.geometry import normals, vertices
 from crackfleet.records import Crack
 
+JUDGE = "judge.json"
+# Before any fitting: the network's word, with even odds where it gives 0.8.
+UNFITTED = {"bias": -3.1, "network": 2.0}
 PROFILES = 48  # at most, across the main branch
 LONG_PX = 256  # training tiles show no longer cracks, so more length is no more evidence
 _ACROSS = np.array([-4, -3, -2, -1.2, 0, 1.2, 2, 3, 4], np.float32)  # in half-widths plus 1.5 px
 
 
 def evidence(grey: np.ndarray, crack: Crack) -> dict[str, float]:
-    """`crack.confidence` is still the network's mean probability along it."""
+    """Of a crack as `measure` left it."""
     (main, *others), (widths, *_) = vertices(crack)
     some = slice(None, None, math.ceil(len(main) / PROFILES))
     strides = normals(main)[some] * (crack.width_px / 2 + 1.5)
@@ -50,5 +53,5 @@ def evidence(grey: np.ndarray, crack: Crack) -> dict[str, float]:
 
 
 def probability(found: Mapping[str, float], weights: Mapping[str, float]) -> float:
-    logit = weights["bias"] + sum(weights[name] * value for name, value in found.items())
+    logit = weights["bias"] + sum(weights.get(name, 0) * value for name, value in found.items())
     return 1 / (1 + math.exp(-logit))

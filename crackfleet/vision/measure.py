@@ -32,7 +32,10 @@ class _Line(NamedTuple):
 
 
 def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> list[Crack]:
-    """Drops ruler-straight branches, and traces with no dark line along most of their length."""
+    """Drops ruler-straight branches, and traces with no dark line along most of their length.
+
+    Until a crack is judged, its `confidence` is the `peak` of its trace.
+    """
     if not traces:
         return []
     lines = [_resampled(branch) for trace in traces for branch in trace.branches]
@@ -46,7 +49,7 @@ def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> 
     for trace in traces:
         branches = islice(measured, len(trace.branches))
         kept = [pair for pair in branches if not is_ruled(pair[0].points, pair[0].spacing_px)]
-        crack = _crack(kept, trace.confidence) if kept else None
+        crack = _crack(kept, trace) if kept else None
         if not crack or crack.length_px < min_length_px:
             continue
         if len(kept) > 1 or not is_piece_of_ruled(grey, kept[0][0].points, crack.width_px):
@@ -106,7 +109,7 @@ def _sample(grey: np.ndarray, points: np.ndarray, strides: np.ndarray) -> np.nda
     return cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _crack(branches: list[tuple[_Line, np.ndarray]], confidence: float) -> Crack | None:
+def _crack(branches: list[tuple[_Line, np.ndarray]], trace: Trace) -> Crack | None:
     paths, widths = [], []
     for line, line_widths in branches:
         # Every second profile is kept as a vertex. Sixteenths of a pixel compress well.
@@ -116,10 +119,12 @@ def _crack(branches: list[tuple[_Line, np.ndarray]], confidence: float) -> Crack
     every = np.concatenate(widths)
     if np.count_nonzero(np.isfinite(every)) < len(every) / 2:
         return None
-    return measured_crack(paths, widths, confidence)
+    return measured_crack(paths, widths, trace.peak, trace.clarity)
 
 
-def measured_crack(paths: list[np.ndarray], widths: list[np.ndarray], confidence: float) -> Crack:
+def measured_crack(
+    paths: list[np.ndarray], widths: list[np.ndarray], confidence: float, clarity: float
+) -> Crack:
     median, widest = width_figures(paths, widths)
     return Crack(
         centreline=shapely.multilinestrings([shapely.linestrings(path) for path in paths]).wkb,
@@ -129,6 +134,7 @@ def measured_crack(paths: list[np.ndarray], widths: list[np.ndarray], confidence
         max_width_px=widest,
         width_error_px=math.hypot(ERROR_PX, ERROR_SHARE * widest),
         confidence=confidence,
+        clarity=clarity,
     )
 
 

@@ -85,7 +85,7 @@ def with_depth(crack: Crack, frame: Frame) -> Crack:
         for path, scales in zip(paths, np.split(along_mm, ends), strict=True)
     )
     if hidden.any():
-        crack = measured_crack(paths, np.split(widths, ends), crack.confidence)
+        crack = measured_crack(paths, np.split(widths, ends), crack.confidence, crack.clarity)
     return replace(
         crack,
         sizes=Sizes(

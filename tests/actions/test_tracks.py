@@ -114,7 +114,7 @@ def test_a_known_scale_passes_to_a_closer_view(site):
 
 
 def test_a_view_beyond_the_horizon_of_the_latest_begins_a_track_of_its_own():
-    crack = measured_crack([np.array([[10.0, 10], [90, 10], [170, 12]])], [np.full(3, 4.0)], 1)
+    crack = measured_crack([np.array([[10.0, 10], [90, 10], [170, 12]])], [np.full(3, 4.0)], 1, 1)
     old, new = (
         Photo(str(year), None, [crack], datetime.date(year, 1, 1), "model", complete=True)
         for year in (2020, 2021)
