@@ -79,9 +79,8 @@ def vertices(crack: Crack) -> tuple[list[np.ndarray], list[np.ndarray]]:
     return paths, np.split(np.frombuffer(crack.widths_px, "<f4"), ends)
 
 
-def widest_spot(crack: Crack) -> np.ndarray:
+def widest_spot(paths: list[np.ndarray], widths: list[np.ndarray]) -> np.ndarray:
     """The middle of the stretch that stays widest. A branch's ends count as having no width."""
-    paths, widths = vertices(crack)
     held = []
     for along in widths:
         padded = np.pad(np.nan_to_num(along), SPOT_VERTICES // 2)

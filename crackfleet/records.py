@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from pydantic import AwareDatetime
+
 CLEAR = 0.9  # a crack with less clarity is faint, and is often found in pieces
 SHARP_FINEST_PX = 1.0  # thinner cracks are often found, but cannot be counted on
 
@@ -58,12 +60,14 @@ class Crack:
     length_px: float
     width_px: float  # the median along the crack
     max_width_px: float  # the widest sustained stretch
+    widest_px: tuple[float, ...]  # the x and y of that stretch
     width_error_px: float
     confidence: float  # that it is a crack
     clarity: float  # the network's mean probability along it
     frame: int | None = None  # of a clip: the one that shows it
     sizes: Sizes | None = None
     texture_probability: float | None = None
+    restored: bool = False  # from a correction, since the model in use does not find it
 
     @property
     def is_clear(self) -> bool:
@@ -183,6 +187,43 @@ class Match:
     second: str
     homography: bytes | None
     links: tuple[StoredLink, ...]
+
+
+class Verdict(StrEnum):
+    NOT_A_CRACK = "not_a_crack"
+    CONFIRMED = "confirmed"
+    GAUGE = "gauge"
+    UNDO = "undo"  # takes back the earlier ones on its crack
+
+
+@dataclass(frozen=True)
+class Correction:
+    """An engineer's word on a crack. It holds by the content and the centreline; the rest is for
+    the record."""
+
+    content_hash: str
+    crack: Crack
+    verdict: Verdict
+    gauge_mm: float | None
+    by: str
+    at: AwareDatetime
+    note: str
+    path: str
+    crack_id: str
+    model_version: str
+    model_width_mm: float | None
+
+
+@dataclass(frozen=True)
+class Place:
+    """A photo of a track's widest spot. Without `crack_id`, the crack was not found in it."""
+
+    track_id: str
+    crack_id: str | None
+    path: str
+    key: str
+    kept_in: str
+    homography: bytes  # from the pixels of the track's latest best photo
 
 
 class Mark(NamedTuple):

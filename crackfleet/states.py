@@ -80,4 +80,4 @@ def crack_state(width_mm: float | None, limits: WidthLimits | None) -> State:
 
 def is_steel_element(material: Material | None, material_source: str | None) -> bool:
     """Many steel bridges have concrete decks and piers, so the inventory's word is not enough."""
-    return material is Material.STEEL and material_source == "sidecar"
+    return material is Material.STEEL and material_source in ("sidecar", "settings")

@@ -50,3 +50,4 @@ def write_video(file, frames):
     for frame in frames:
         writer.write(frame.rgb[..., ::-1])
     writer.release()
+    return file

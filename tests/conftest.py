@@ -8,6 +8,7 @@ from hypothesis import settings
 from crackfleet.actions.settings import Cluster
 from crackfleet.bundles import load_bundle
 from crackfleet.pipelines.cluster import connected
+from crackfleet.synthetic.fleet import write_fleet
 from crackfleet.vision.detector import Detector
 from crackfleet.vision.settings import Detection
 from tests.servers import Minio
@@ -32,6 +33,16 @@ def detector():
 @pytest.fixture
 def site(tmp_path):
     return Site(tmp_path / "archive", tmp_path / "tables")
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    """The demo's fleet, scored. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("fleet") / "crackfleet-demo"
+    site = Site(folder / "archive", folder / "tables")
+    write_fleet(site.archive)
+    site.score()
+    return site
 
 
 @pytest.fixture(scope="session")

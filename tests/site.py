@@ -22,6 +22,9 @@ from crackfleet.synthetic.fleet import photograph
 from crackfleet.tables.folder import TABLES
 
 COMMAND = [sys.executable, "-m", "crackfleet"]
+NASTY_BRIDGE = "=a'b\"<i>"
+NASTY_NAME = "</script><img src=x onerror=alert(1)>\"'"
+NASTY_FILE = '<img src=x onerror=alert(2)>".jpg'
 
 
 def need(program, advice):

@@ -3,11 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from crackfleet.actions.settings import Settings
-from crackfleet.synthetic.fleet import write_fleet
-from tests.site import Site
+from crackfleet.tables.query import query
 
 ROOT = Path(__file__).parents[1]
 
@@ -27,11 +27,15 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
-def test_the_python_examples_run(tmp_path):
-    site = Site(tmp_path / "crackfleet-demo/archive", tmp_path / "crackfleet-demo/tables")
-    write_fleet(site.archive)
-    site.score()
-    script = "\n".join(blocks("running.md", "python") + blocks("tables.md", "python"))
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+def test_the_python_examples_run(fleet):
+    pages = "running.md", "tables.md", "queries.md"
+    script = "\n".join(block for page in pages for block in blocks(page, "python"))
+    folder = fleet.tables.parent.parent.url
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True)
     assert "0 done" in printed
     assert "medium" in printed
+
+
+@pytest.mark.parametrize("number", range(10))
+def test_each_of_the_ten_queries_has_an_answer(fleet, number):
+    assert query(fleet.tables, blocks("queries.md", "sql")[number]).fetchall()

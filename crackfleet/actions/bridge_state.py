@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 from pydantic import TypeAdapter
 
 from crackfleet.archive.facts import Facts, merge
-from crackfleet.archive.layout import folders_above
+from crackfleet.archive.layout import Layout
+from crackfleet.archive.names import folders_above
 from crackfleet.records import Kind, Mark, Status
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import BridgeStore, Document, History, Note, record
@@ -34,10 +35,14 @@ class BridgeState:
     def scored_clips(self) -> set[str]:
         return {path for path, h in self.files.items() if h.good and h.good.kind is Kind.CLIP}
 
-    def facts_for(self, path: str) -> Facts:
-        """The archive's own sidecar, then the inventory, then each sidecar down to the path."""
-        top, *below = (self.sidecars.get(folder) for folder in folders_above(path))
-        return merge(filter(None, [top, self.inventory, *below]))
+    def facts_for(self, path: str, layout: Layout) -> Facts:
+        """Sidecars above the bridge, the inventory, those down to the path, and the settings."""
+        sidecars = [self.sidecars.get(folder) for folder in folders_above(path)]
+        sidecars.insert(layout.bridge_depth, self.inventory)
+        return merge([*filter(None, sidecars), *layout.facts(path)])
+
+    def facts_of_bridge(self, any_path: str, layout: Layout) -> Facts:
+        return self.facts_for("/".join(any_path.split("/")[: layout.bridge_depth]), layout)
 
     def follow_moves(self, present: Collection[str]) -> None:
         """Content that is still in the archive leaves the paths where it no longer is."""

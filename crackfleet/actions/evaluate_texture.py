@@ -10,6 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from crackfleet.bundles import load_bundle
 from crackfleet.errors import UsageError
+from crackfleet.spread import Spread
 from crackfleet.storage import Where
 from crackfleet.texture.classifier import TextureClassifier
 from crackfleet.texture.pretrained import read_pretrained
@@ -17,7 +18,7 @@ from crackfleet.texture.settings import TextureTraining
 from crackfleet.training.classes import read_classes
 from crackfleet.training.labels import Labelled
 from crackfleet.training.metrics import binary_scores
-from crackfleet.training.texture_data import Fold, Spread, chunks, load_examples, make_fold
+from crackfleet.training.texture_data import Fold, chunks, load_examples, make_fold
 
 Curve = list[dict[str, Any]]
 OnEpoch = Callable[[dict[str, Any]], None]

@@ -89,6 +89,7 @@ def reading_row(track_id: str, outline: Outline, rows: Rows) -> ReadingRow:
         width_error_mm=crack.width_error_mm,
         state=crack.state,
         severity=crack.severity,
+        review=crack.review,
         model_version=crack.model_version,
     )
 
@@ -104,10 +105,9 @@ def trend_row(
 ) -> TrendRow:
     """Without its life, which needs the fleet, and without the fusion model's state."""
     latest = outlines[-1]
-    model = latest.shown[0].photo.model
-    comparison = compare(
-        [o for o in outlines if {s.photo.model for s in o.shown} == {model}] or [latest]
-    )
+    model = {(latest.shown[0].photo.model, False)}  # a restored crack is another model's
+    alike = [o for o in outlines if {(s.photo.model, s.crack.restored) for s in o.shown} == model]
+    comparison = compare(alike or [latest])
     row = TrendRow(
         **vars(readings[-1]),
         first_date=readings[0].date,

@@ -37,7 +37,7 @@ def with_life(row: TrendRow, priors: Mapping[str, Prior], settings: Settings) ->
     growth = _growth(row)
     reasons = {
         "it was not found again": row.trend is Trend.NOT_FOUND,
-        "it has no scale": row.max_width_mm is None,
+        "it has no scale": row.length_mm is None,
         "it is past the last width limit": row.state is State.MACRO,
         "set trends.critical_length_mm": steel and limit_mm is None,
         "its material has no width limits": limit_mm is None,

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from crackfleet.archive.dates import folder_date
+from crackfleet.archive.dates import typed_date
 from crackfleet.archive.facts import parse_number
 from crackfleet.archive.spreadsheets import read_rows
 from crackfleet.errors import BadFileError, UsageError
@@ -50,16 +50,14 @@ def _readings(rows: list[Row]) -> dict[str, Readings]:
                 raise BadFileError("it names no crack")
             text = cells["time"]
             time = (
-                folder_date(text.replace("/", "-")).toordinal()
+                typed_date(text).toordinal()
                 if dated
                 else parse_number("time", text, "", -1e18, 1e18)
             )
             if size := parse_number("size", cells["size"], "", 0, 1e18):
                 cracks[cells["crack"]][time].append(size)
         except BadFileError as error:
-            raise BadFileError(
-                f"line {line}: {str(error).replace('the folder', 'the time')}"
-            ) from None
+            raise BadFileError(f"line {line}: {error}") from None
     return {
         name: Readings(
             np.array(sorted(own), float), np.array([np.mean(own[time]) for time in sorted(own)])

@@ -14,8 +14,8 @@ from itertools import groupby
 from crackfleet.actions.batches import Models, Report
 from crackfleet.actions.plan import Job, Task
 from crackfleet.archive.clips import open_clip
-from crackfleet.archive.listing import COLD, Source
 from crackfleet.archive.photos import decode_grey, open_photo
+from crackfleet.archive.sources import COLD, Source
 from crackfleet.archive.tags import read_tags
 from crackfleet.errors import BadFileError, ColdStorageError, StorageError
 from crackfleet.history.keepsakes import keepsake

@@ -3,21 +3,22 @@
 import datetime
 from collections.abc import Sequence
 
-from crackfleet.actions.plan import BridgePlan, Task
-from crackfleet.archive.layout import folder_day, inspection_dates
+from crackfleet.actions.plan import BridgePlan, Job, Task
+from crackfleet.archive.layout import inspection_dates
 
 
-def by_urgency(plans: Sequence[BridgePlan], first_run_s: float, inspection_days: int) -> list[Task]:
+def by_urgency(job: Job, plans: Sequence[BridgePlan], first_run_s: float) -> list[Task]:
     """New uploads, then each bridge's latest inspection, then its history from the newest back.
 
     An upload is new if it came after the first run began, and so is no part of the backfill.
     """
     ranked = []
     for plan in (plan for plan in plans if plan.tasks):
-        firsts = inspection_dates(filter(None, map(folder_day, plan.present)), inspection_days)
-        latest = max(firsts.values())
+        days = filter(None, map(job.layout.day_of, plan.present))
+        firsts = inspection_dates(days, job.settings.inspection_days)
+        latest = max(firsts.values(), default=datetime.date.max)
         for task in plan.tasks:
-            age = latest - firsts[folder_day(task.source.path) or latest]
+            age = latest - firsts.get(task.source.day or latest, latest)
             is_new = task.earlier is None and task.source.modified_s > first_run_s
             ranked.append(((not is_new, age > datetime.timedelta(), plan.bridge_id, age), task))
     return [task for _, task in sorted(ranked, key=lambda pair: pair[0])]

@@ -1,7 +1,7 @@
 """What a run must do, from the listing and the store. No image is opened."""
 
+import functools
 import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -14,15 +14,19 @@ from crackfleet.actions.uploads import unsettled
 from crackfleet.archive.clip_files import has_depth, lost_a_part
 from crackfleet.archive.facts import Facts, unreadable
 from crackfleet.archive.inventory import MAX_INVENTORY_BYTES, parse_inventory
-from crackfleet.archive.listing import COLD, INVENTORY, Listing, Source, is_sidecar, sources
+from crackfleet.archive.layout import Layout
+from crackfleet.archive.listing import INVENTORY, Listing, is_sidecar
+from crackfleet.archive.names import folders_above
 from crackfleet.archive.sidecars import MAX_SIDECAR_BYTES, parse_sidecar
-from crackfleet.errors import BadFileError, StorageError
+from crackfleet.archive.sources import COLD, Source, sources
+from crackfleet.errors import BadFileError, MissingError, StorageError, UsageError
 from crackfleet.records import Kind, Status
-from crackfleet.storage import Entry, Location
+from crackfleet.storage import Entry, Location, locate
 from crackfleet.tables.folder import Tables, bridge_key
 from crackfleet.tables.store import Attempt, Backlog, BridgeStore, History, Ledger
 
 IO_THREADS = 8
+ROW_SETTINGS = {"archive", "inspection_days", "limits", "state_from", "trends"}  # rows follow these
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,10 @@ class Job:
     settled_by_s: float | None = None  # an inspection that changed after this time is postponed
     stop_at_s: float | None = None  # since 1970, like the above
 
+    @functools.cached_property
+    def layout(self) -> Layout:
+        return Layout(self.settings.archive, self.archive.name)
+
     def version_for(self, kind: Kind) -> str:
         """A new fusion model leaves the results of photos as they are."""
         return self.model_version + (f"+{self.fusion_version}" if kind is Kind.CLIP else "")
@@ -56,7 +64,9 @@ class Job:
     ) -> Attempt:
         where = source.path, source.kind, source.size, source.stamp
         by = self.run_id, self.version_for(source.kind)
-        return Attempt(*where, *by, status, reason, content_hash, source.given_mm_per_px)
+        return Attempt(
+            *where, *by, status, reason, content_hash, source.given_mm_per_px, source.day
+        )
 
 
 class Task(NamedTuple):
@@ -77,7 +87,9 @@ class BridgePlan:
     present: set[str] = field(default_factory=set)
     verdicts: list[Attempt] = field(default_factory=list)  # new, and clear from the listing alone
     tasks: list[Task] = field(default_factory=list)
-    joined: set[str] = field(default_factory=set)  # scored alone, but now part of a clip
+    joined: set[str] = field(default_factory=set)  # now part of a clip, or of another bridge
+    stated: BridgeState = field(default_factory=BridgeState)  # its facts, without its files
+    listed: bool = True  # not so when only its corrections have changed
     gone: int = 0
     stored: int = 0  # scored files, whose results publishing must read
     postponed: int = 0
@@ -98,16 +110,14 @@ def make_plan(
 ) -> list[BridgePlan]:
     """A plan for each bridge whose rows may be out of date."""
     tables = Tables(job.tables)
-    inventory = _read_inventory(job.archive, listing, {*bridge_ids, *ledger.digests})
+    inventory = _read_inventory(job, listing, {*bridge_ids, *ledger.digests})
     published = tables.published()
-    rules = [
-        __version__,
-        job.settings.model_dump(include={"inspection_days", "limits", "state_from", "trends"}),
-    ]
+    upper = [entry[:5] for entry in listing.upper_sidecars]
+    rules = f"{__version__}{job.settings.model_dump_json(include=ROW_SETTINGS)}{upper}"
     stale = []
     for bridge_id in bridge_ids:
-        entries = listing.top_sidecars + listing.bridges.get(bridge_id, [])
-        inputs = json.dumps([rules, repr(inventory.get(bridge_id)), entries])
+        listed = listing.bridges[bridge_id].digest if bridge_id in listing.bridges else ""
+        inputs = f"{rules}{inventory.get(bridge_id)}{listed}"
         digest = hashlib.sha256(inputs.encode()).hexdigest()[:32]
         current = ledger.digests.get(bridge_id) == digest and bridge_key(bridge_id) in published
         if job.rescore_since or job.prune or not current:
@@ -115,16 +125,17 @@ def make_plan(
             if ledger.rescore_since and ledger.backlog.get(bridge_id, Backlog()).left:
                 own = replace(job, rescore_since=ledger.rescore_since)  # it was cut short
             plan = BridgePlan(bridge_id, digest, inventory.get(bridge_id))
-            stale.append((own, tables, plan, entries))
+            stale.append((own, tables, plan, listing))
     with ThreadPoolExecutor(IO_THREADS) as pool:
         return list(pool.map(lambda item: _plan_bridge(*item), stale))
 
 
-def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, entries: list[Entry]) -> BridgePlan:
+def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -> BridgePlan:
+    entries, layout = listing.entries_of(plan.bridge_id), job.layout
     store = BridgeStore(tables, plan.bridge_id)
     state = state_file(tables, store).load()
     state.replay(store.read_journal()[1])
-    is_unsettled = unsettled(entries, job.settled_by_s, job.settings.inspection_days)
+    is_unsettled = unsettled(entries, layout, job.settled_by_s, job.settings.inspection_days)
     for entry in filter(is_sidecar, entries):
         if is_unsettled(entry.path):
             plan.digest = ""
@@ -139,9 +150,14 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, entries: list[Entry
         if not (entry.cold and folder in state.sidecars):
             plan.sidecars[folder] = facts
     state.adopt(plan.sidecars, plan.inventory)
-    found = [_with_scale(source, state) for source in sources(entries, state.scored_clips())]
+    found = [
+        _with_scale(source, state, layout)
+        for source in sources(entries, layout, state.scored_clips())
+    ]
     plan.present = {source.path for source in found}
     plan.joined = state.files.keys() & {e.path for s in found for e in s.files} - plan.present
+    plan.joined |= _rehomed(state.files.keys() - plan.present, plan.bridge_id, listing)
+    plan.stated = BridgeState(sidecars=state.sidecars, inventory=state.inventory)
     plan.gone = len(state.files.keys() - plan.present - plan.joined)
     found = [source for source in found if not _decaying(source, state.files.get(source.path))]
     verdicts = list(_new_verdicts(job, state, found))
@@ -155,6 +171,13 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, entries: list[Entry
     if plan.postponed or len(plan.tasks) < len(ready):
         plan.digest = ""
     return plan
+
+
+def _rehomed(absent: set[str], bridge_id: str, listing: Listing) -> set[str]:
+    """The paths that are still in the archive, but that a new layout gives to another bridge."""
+    homes = {listing.layout.bridge_of(path) for path in absent} - {bridge_id}
+    others = (entry.path for home in homes for entry in listing.bridges.get(home, ()))
+    return absent.intersection(above for path in others for above in folders_above(path))
 
 
 def _still_cold(job: Job, task: Task) -> bool:
@@ -172,11 +195,11 @@ def _waits_cold(source: Source, state: BridgeState) -> bool:
     )
 
 
-def _with_scale(source: Source, state: BridgeState) -> Source:
+def _with_scale(source: Source, state: BridgeState, layout: Layout) -> Source:
     """The fusion model cuts its windows to scale, so a clip without depth needs the owner's."""
     if source.kind is Kind.PHOTO or has_depth(source.files):
         return source
-    return source._replace(given_mm_per_px=state.facts_for(source.path).mm_per_px)
+    return source._replace(given_mm_per_px=state.facts_for(source.path, layout).mm_per_px)
 
 
 def _decaying(source: Source, history: History | None) -> bool:
@@ -244,16 +267,23 @@ def _outdated(job: Job, source: Source, latest: Attempt, switching: bool) -> boo
     )
 
 
-def _read_inventory(archive: Location, listing: Listing, bridge_ids: set[str]) -> dict[str, Facts]:
-    if listing.inventory is None:
-        return {}
-    try:
-        return parse_inventory(
-            _read_text(archive, listing.inventory, MAX_INVENTORY_BYTES), bridge_ids
-        )
-    except (BadFileError, StorageError) as error:
-        problem = f"{INVENTORY}: {error}" if isinstance(error, BadFileError) else str(error)
-        return dict.fromkeys(bridge_ids, replace(unreadable(problem), unknown=("material",)))
+def _read_inventory(job: Job, listing: Listing, bridge_ids: set[str]) -> dict[str, Facts]:
+    """The settings' comes first, then bridges.csv, then the latest of the national files."""
+    found: dict[str, Facts] = {}
+    if named := job.settings.archive.inventory:
+        try:
+            return parse_inventory(locate(named).read(), bridge_ids)
+        except (BadFileError, MissingError) as error:
+            raise UsageError(f"archive.inventory: {error}") from None
+    for entry in sorted(listing.inventories, key=lambda e: (e.path.lower() == INVENTORY, e.path)):
+        try:
+            found |= parse_inventory(
+                _read_text(job.archive, entry, MAX_INVENTORY_BYTES), bridge_ids
+            )
+        except (BadFileError, StorageError) as error:
+            problem = f"{entry.path}: {error}" if isinstance(error, BadFileError) else str(error)
+            found = dict.fromkeys(bridge_ids, replace(unreadable(problem), unknown=("material",)))
+    return found
 
 
 def _read_text(archive: Location, entry: Entry, limit_bytes: int) -> bytes:

@@ -53,6 +53,7 @@ def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
         cracks=len(cracks),
         growing=sum(map(_grows, cracks)),
         new=sum(crack.trend is Trend.NEW for crack in cracks),
+        not_found=len(trends) - len(cracks),
         max_width_mm=max(
             (crack.max_width_mm for crack in cracks if crack.max_width_mm), default=None
         ),
@@ -76,6 +77,14 @@ def ranked(bridges: Sequence[BridgeRow]) -> list[BridgeRow]:
     return [
         replace(row, priority_rank=rank) for rank, row in enumerate(sorted(bridges, key=order), 1)
     ]
+
+
+def urgency(crack: TrendRow) -> tuple[float | str, ...]:
+    """Sorts a bridge's cracks by the same rules, the worst first."""
+    met = next((number for number, (_, rule) in enumerate(RULES) if rule(crack)), len(RULES))
+    years = math.inf if crack.years_to_next_limit is None else crack.years_to_next_limit
+    sizes = -(crack.max_width_mm or 0), -crack.length_px
+    return crack.trend is Trend.NOT_FOUND, met, years, *sizes, crack.track_id
 
 
 def _classify(bridge: BridgeRow, cracks: Sequence[TrendRow]) -> tuple[int, list[str]]:

@@ -72,7 +72,7 @@ class Publisher:
             others = [row for row in self._tables.bridges() if row.bridge_id not in ids]
             self._tables.write_bridges(ranked(others + [one.bridge for one in done if one.bridge]))
             progress.digests |= {one.bridge_id: one.digest for one in done}
-            progress.note_backlog({one.bridge_id: one.backlog for one in done})
+            progress.note_backlog({one.bridge_id: one.backlog for one in done if one.backlog})
             progress.faulty = progress.faulty - ids | {one.bridge_id for one in done if one.faulty}
             progress.growth = {
                 name: own for name, own in progress.growth.items() if name not in ids

@@ -11,7 +11,7 @@ from crackfleet.actions.forecast import tallies, with_life
 from crackfleet.actions.plan import BridgePlan, Job, Task
 from crackfleet.actions.priority import summarise
 from crackfleet.actions.sequences import YearlyView, fingerprint
-from crackfleet.archive.listing import COLD
+from crackfleet.archive.sources import COLD
 from crackfleet.bundles import Bundle
 from crackfleet.errors import CrackfleetError
 from crackfleet.records import Prior, Status, Tally
@@ -34,7 +34,7 @@ class Summary(NamedTuple):
     inspections: list[InspectionRow]
     bridge: BridgeRow | None
     tallies: dict[str, Tally]
-    backlog: Backlog
+    backlog: Backlog | None  # unknown without a listing
     counts: Counter[str]  # of this run's work, by column of `runs`
 
 
@@ -66,12 +66,14 @@ def refresh_bridge(
     state.adopt(plan.sidecars, plan.inventory)
     for path in plan.joined:
         del state.files[path]
-    state.follow_moves(plan.present)
+    if plan.listed:
+        state.follow_moves(plan.present)
     pruned = state.prune(plan.present) if job.prune else 0
     if any(history.good and history.good.key not in results for history in state.files.values()):
         raise CrackfleetError(f"{store.folder}: results are missing; restore it from a backup")
     matches = store.read_matches()
-    folded = fold(plan.bridge_id, Stored(state, results, store.read_looks, matches), job.settings)
+    stored = Stored(state, results, store.read_looks, matches, store.read_corrections())
+    folded = fold(plan.bridge_id, stored, job.settings, job.layout)
     tried = {path for path, own in state.files.items() if own.latest.run_id == job.run_id}
     left = [task for task in plan.tasks if task.source.path not in tried]
     unread = [task for task in plan.tasks if _is_unread(task, state, tried)]
@@ -82,7 +84,9 @@ def refresh_bridge(
     )
     # Track ids are fixed only once the bridge is whole, so that they do not depend on where a run
     # stopped. A file that fails night after night must not hold them up.
-    if all(task.earlier in (Status.FAILED, Status.SKIPPED) for task in unread):
+    if (plan.listed or plan.digest) and all(
+        task.earlier in (Status.FAILED, Status.SKIPPED) for task in unread
+    ):
         state.marks = folded.marks
     opinions = _opinions(job, plan.bridge_id, state, folded.sequences, fusion, call)
     trends = [
@@ -91,12 +95,13 @@ def refresh_bridge(
 
     store_files = [store.results_file(results)] if new else []
     store_files += [store.matches_file(folded.matches)] if folded.matches != matches else []
-    store_files.append(state_file(tables, store).encoded(state))
+    store_files += [store.places_file(folded.places), state_file(tables, store).encoded(state)]
     rows: dict[str, list[Any]] = {
         "cracks": folded.cracks,
         "readings": folded.readings,
-        "trends": trends,
         "observations": folded.observations,
+        "corrections": folded.corrections,
+        "trends": trends,  # last: alerts and the report take it as the sign of a change
     }
     summary = Summary(
         plan.bridge_id,
@@ -105,7 +110,7 @@ def refresh_bridge(
         folded.inspections,
         folded.bridge and summarise(folded.bridge, trends),
         tallies(trends),
-        plan.backlog(left, newly_cold),
+        plan.backlog(left, newly_cold) if plan.listed else None,
         _counts(job, state, folded) + Counter(pruned=pruned),
     )
     table_files = [tables.encoded(name, plan.bridge_id, some) for name, some in rows.items()]

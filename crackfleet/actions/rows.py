@@ -2,8 +2,7 @@
 
 import datetime
 import hashlib
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,17 +10,18 @@ from crackfleet.actions.bridge_state import BridgeState
 from crackfleet.actions.opinions import with_opinion
 from crackfleet.actions.rating import rate
 from crackfleet.actions.settings import Settings
+from crackfleet.archive.dates import typed_date
 from crackfleet.archive.facts import Facts
-from crackfleet.archive.layout import VIDEOS, date_of, inspection_dates, suffix_of
+from crackfleet.archive.layout import Layout, inspection_dates
+from crackfleet.archive.names import VIDEOS, suffix_of
 from crackfleet.archive.scale import find_scale
 from crackfleet.errors import BadFileError
 from crackfleet.frames import DEPTH_ERROR
 from crackfleet.history.scales import Passed
-from crackfleet.records import Flaw, Kind, Result, Scale, Status
-from crackfleet.states import Limits, State, worst
-from crackfleet.tables.history_schema import BridgeRow
-from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow
-from crackfleet.tables.store import Attempt, History, ResultKey
+from crackfleet.records import CameraTags, Kind, Result, Scale, Status
+from crackfleet.states import Limits, worst
+from crackfleet.tables.schema import CrackRow, ObservationRow
+from crackfleet.tables.store import History, ResultKey
 
 
 class Scored(NamedTuple):
@@ -37,19 +37,32 @@ class Scored(NamedTuple):
 
 
 def observations(
-    bridge_id: str, state: BridgeState, results: Mapping[ResultKey, Result], inspection_days: int
+    bridge_id: str,
+    state: BridgeState,
+    results: Mapping[ResultKey, Result],
+    inspection_days: int,
+    layout: Layout,
 ) -> list[ObservationRow | Scored]:
     """By date and path."""
-    dates = {path: _date(history.latest) for path, history in state.files.items()}
+    facts = {path: state.facts_for(path, layout) for path in state.files}
+    dates, undated = dict[str, datetime.date | None](), {}
+    for path, history in state.files.items():
+        try:
+            dates[path] = _date(history, facts[path], results, layout)
+        except BadFileError as error:
+            dates[path], undated[path] = None, str(error)
     firsts = inspection_dates(filter(None, dates.values()), inspection_days)
     listed: list[ObservationRow | Scored] = []
     originals: dict[str | None, str] = {}
     for path in sorted(dates, key=lambda path: (dates[path] or datetime.date.max, path)):
-        history, facts, date = state.files[path], state.facts_for(path), dates[path]
-        row = _bare_row(bridge_id, history, facts, date, firsts[date] if date else None)
+        history, date = state.files[path], dates[path]
+        row = _bare_row(bridge_id, history, facts[path], date, firsts[date] if date else None)
+        if path in undated:
+            listed.append(replace(row, status=Status.REJECTED, reason=undated[path]))
+            continue
         original = originals.setdefault(history.good.content_hash, path) if history.good else None
         if history.good and original == path:
-            listed.append(Scored(row, results[history.good.key], facts))
+            listed.append(Scored(row, results[history.good.key], facts[path]))
         elif row.status is Status.SCORED:
             listed.append(replace(row, status=Status.SKIPPED, reason=f"a copy of {original}"))
         else:
@@ -57,12 +70,30 @@ def observations(
     return listed
 
 
-def _date(attempt: Attempt) -> datetime.date | None:
+def own_date(facts: Facts, tags: CameraTags, layout: Layout) -> datetime.date:
+    """Of a file whose folder has none. The owner's word comes before the camera's clock."""
+    if facts.date:
+        return typed_date(facts.date, layout.settings.date_order)
+    if tags.taken_at:
+        return tags.taken_at.date()
+    raise BadFileError(
+        "neither its folder nor its tags give a date; put `date: 2026-05-04` in an "
+        "inspection.yaml beside it"
+    )
+
+
+def _date(
+    history: History, facts: Facts, results: Mapping[ResultKey, Result], layout: Layout
+) -> datetime.date | None:
+    """Raises `BadFileError` for a scored file that has none. One that is gone, and that the
+    layout no longer fits, keeps the date that it had."""
+    latest, good = history.latest, history.good
+    is_folder = latest.kind is Kind.CLIP and suffix_of(latest.path) not in VIDEOS
     try:
-        is_video = suffix_of(attempt.path) in VIDEOS
-        return date_of(attempt.path, is_folder=attempt.kind is Kind.CLIP and not is_video)
+        day = layout.date_of(latest.path, is_folder)
     except BadFileError:
-        return None
+        day = good.day if good else None
+    return day or (own_date(facts, results[good.key].tags, layout) if good else None)
 
 
 def _bare_row(
@@ -112,7 +143,7 @@ def scored_rows(
         severity=state.severity,
         state_source="width",
         cracks=len(cracks),
-        max_width_mm=_widest(cracks),
+        max_width_mm=widest_mm(cracks),
         mm_per_px=scale.mm_per_px if scale else None,
         scale_source=scale.source if scale else None,
         quality=result.quality.flaw,
@@ -135,11 +166,14 @@ def scored_rows(
     return (row if stale else with_opinion(row, cracks, clip.opinion, settings)), cracks
 
 
+def crack_id(bridge_id: str | None, result: Result, number: int) -> str:
+    identity = f"{bridge_id}/{result.content_hash}/{result.model_version}"
+    return f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}-{number}"
+
+
 def _crack_rows(
     row: ObservationRow, result: Result, scale: Scale | None, limits: Limits
 ) -> list[CrackRow]:
-    identity = f"{row.bridge_id}/{result.content_hash}/{result.model_version}"
-    prefix = hashlib.sha256(identity.encode()).hexdigest()[:16]
     ratings = [rate(crack, scale, limits.of(row.material)) for crack in result.cracks]
     return [
         CrackRow(
@@ -147,7 +181,7 @@ def _crack_rows(
             inspection_id=row.inspection_id,
             date=row.date,
             path=row.path,
-            crack_id=f"{prefix}-{number}",
+            crack_id=crack_id(row.bridge_id, result, number),
             element=row.element,
             material=row.material,
             frame=crack.frame,
@@ -155,7 +189,11 @@ def _crack_rows(
             length_px=crack.length_px,
             width_px=crack.width_px,
             max_width_px=crack.max_width_px,
+            widest_px=crack.widest_px,
+            width_error_px=crack.width_error_px,
             **rating._asdict(),
+            model_state=rating.state,
+            model_max_width_mm=rating.max_width_mm,
             severity=rating.state.severity,
             severity_low=rating.state_low.severity,
             severity_high=rating.state_high.severity,
@@ -167,66 +205,5 @@ def _crack_rows(
     ]
 
 
-def inspection_row(rows: list[ObservationRow], limits: Limits) -> InspectionRow:
-    dates = [row.date for row in rows if row.date]
-    states = [row.state for row in rows if row.state]
-    counts = Counter([*(row.status for row in rows), *states])
-    state = worst(states) if states else None
-    return InspectionRow(
-        bridge_id=rows[0].bridge_id,
-        inspection_id=rows[0].inspection_id,
-        date=min(dates),
-        last_date=max(dates),
-        observations=len(rows),
-        **{name.value: counts[name] for name in (*Status, *State)},
-        flawed=sum(row.quality not in (None, Flaw.NONE) for row in rows),
-        needs_review=sum(bool(row.needs_review) for row in rows),
-        cracks=sum(row.cracks or 0 for row in rows),
-        max_width_mm=_widest(rows),
-        state=state,
-        severity=state.severity if state else None,
-        fine_share=sum(_fineness(rows, limits)) / len(states) if states else None,
-    )
-
-
-def bridge_row(
-    bridge_id: str,
-    state: BridgeState,
-    rows: Sequence[ObservationRow],
-    inspections: Sequence[InspectionRow],
-    limits: Limits,
-) -> BridgeRow:
-    """What the inventory and the latest inspection say. `priority.summarise` adds the cracks."""
-    facts, latest = state.facts_for(bridge_id), inspections[-1] if inspections else None
-    recent = [row for row in rows if row.inspection_id in (None, latest and latest.inspection_id)]
-    tried = [row for row in recent if row.status is not Status.SKIPPED]
-    scored = [row for row in tried if row.status is Status.SCORED]
-    by_fusion = [row.state for row in scored if row.state and row.state_source == "fusion"]
-    return BridgeRow(
-        bridge_id=bridge_id,
-        name=facts.name,
-        material=facts.material_or_default,
-        inspections=len(inspections),
-        latest_inspection_id=latest.inspection_id if latest else None,
-        latest_date=latest.date if latest else None,
-        scored_share=len(scored) / len(tried) if tried else None,
-        fine_share=latest.fine_share if latest else None,
-        coarse_share=_fineness(scored, limits).count(False) / len(scored) if scored else None,
-        fusion_set_state=worst(by_fusion) if by_fusion else None,
-    )
-
-
-def _fineness(rows: Iterable[ObservationRow], limits: Limits) -> list[bool]:
-    """Whether each row could show a `medium` crack, where that is known. Without a scale or
-    limits, it is known only of a flawed photo."""
-    known = []
-    for row in rows:
-        if row.finest_mm and (band := limits.of(row.material)):
-            known.append(row.finest_mm <= band.medium_from_mm)
-        elif row.quality not in (None, Flaw.NONE):
-            known.append(False)
-    return known
-
-
-def _widest(rows: Iterable[CrackRow | ObservationRow]) -> float | None:
+def widest_mm(rows: Iterable[CrackRow | ObservationRow]) -> float | None:
     return max((row.max_width_mm for row in rows if row.max_width_mm is not None), default=None)

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from crackfleet.actions.batches import Engine, Models
 from crackfleet.actions.detectors import Finder, load_finder
 from crackfleet.actions.order import by_urgency
-from crackfleet.actions.plan import BridgePlan, Job, Task, make_plan
+from crackfleet.actions.plan import ROW_SETTINGS, BridgePlan, Job, Task, make_plan
 from crackfleet.actions.run_log import RunLog, logged_run, next_run_id
 from crackfleet.actions.settings import Settings
-from crackfleet.archive.listing import Listing, is_camera, is_sidecar, list_archive
+from crackfleet.archive.layout import NO_BRIDGE, Layout
+from crackfleet.archive.listing import Listing, list_archive
 from crackfleet.bundles import load_bundle, load_card
 from crackfleet.errors import StorageError, UsageError
 from crackfleet.fusion.version import fusion_version
@@ -42,6 +43,7 @@ class Request:
 
 
 class Preview(NamedTuple):
+    job: Job
     listing: Listing
     plans: list[BridgePlan]
 
@@ -50,8 +52,10 @@ def preview(request: Request) -> Preview:
     """What `run` would do. It writes nothing."""
     job, _ = _prepare(request)
     check_places(job.archive, Tables(job.tables))
-    listing = list_archive(job.archive, request.bridges)
-    return Preview(listing, _plan(request, job, ledger(Tables(job.tables)).load(), listing)[1])
+    progress = ledger(Tables(job.tables)).load()
+    listing = _list(request, job, progress)
+    job, plans = _plan(request, job, progress, listing)
+    return Preview(job, listing, plans)
 
 
 def run(
@@ -70,18 +74,19 @@ def run(
             progress.digests = dict.fromkeys(progress.digests, "")
             ledger(tables).save(progress)
             tables.create(absent)
-        listing = listing or list_archive(job.archive, request.bridges)
+        listing = listing or _list(request, job, progress)
         job, plans = _plan(request, replace(job, run_id=log.row.run_id), progress, listing)
         if plans or progress.revising:
             from crackfleet.actions.publish import Publisher  # a run with nothing new is spared it
 
             progress.digests |= {plan.bridge_id: "" for plan in plans}
             progress.note_backlog({plan.bridge_id: plan.backlog(plan.tasks) for plan in plans})
+            progress.settings = job.settings.model_dump_json(include={*ROW_SETTINGS, "fusion"})
             progress.rescore_since = job.rescore_since or progress.rescore_since
             ledger(tables).save(progress)
             log.row.faults = tuple(sorted({fault for plan in plans for fault in plan.faults}))
             first_run_s = (runs[0] if runs else log.row).started_at.timestamp()
-            tasks = by_urgency(plans, first_run_s, job.settings.inspection_days)
+            tasks = by_urgency(job, plans, first_run_s)
             log.row.rescored = sum(task.earlier is Status.SCORED for task in tasks)
             with closing(Publisher(job, tables, progress, log.counts, engine.call)) as publisher:
                 _work(job, finder, plans, tasks, engine, publisher, log, on_progress)
@@ -119,13 +124,28 @@ def _prepare(request: Request) -> tuple[Job, Finder]:
     return job, finder
 
 
+def _list(request: Request, job: Job, progress: Ledger) -> Listing:
+    """An archive that has held several bridges is never taken for one, whatever is left in it."""
+    others = progress.digests.keys() - {NO_BRIDGE, job.layout.name}
+    listing = list_archive(job.archive, job.layout, request.bridges, may_be_single=not others)
+    if not (others or listing.bridges):  # emptied, so its rows stay as they were read
+        before = Settings.model_validate_json(progress.settings).archive.layout
+        listing.layout = Layout(
+            job.settings.archive.model_copy(update={"layout": before}), job.layout.name
+        )
+    return listing
+
+
 def _plan(
     request: Request, job: Job, progress: Ledger, listing: Listing
 ) -> tuple[Job, list[BridgePlan]]:
+    job = replace(
+        job, settings=job.settings.model_copy(update={"archive": listing.layout.settings})
+    )
     known = listing.bridges.keys() | progress.digests.keys()
     if unknown := set(request.bridges) - known:
         raise UsageError(f"{job.archive}: there is no bridge {', '.join(sorted(unknown))}")
-    if not _has_images(listing):
+    if not any(entries.has_images for entries in listing.bridges.values()):
         if request.prune:
             raise UsageError(f"{job.archive}: no photos found, so --prune would remove every row")
         # Its owner may have emptied the archive, but a new location must hold something.
@@ -134,14 +154,6 @@ def _plan(
     if request.rescore:  # one that was killed goes on from where it stopped
         job = replace(job, rescore_since=progress.rescore_since or job.run_id)
     return job, make_plan(job, listing, progress, sorted(set(request.bridges) or known))
-
-
-def _has_images(listing: Listing) -> bool:
-    return any(
-        not (is_sidecar(entry) or is_camera(entry) or entry.problem)
-        for entries in listing.bridges.values()
-        for entry in entries
-    )
 
 
 def _require_files(archive: Location, found: bool) -> None:

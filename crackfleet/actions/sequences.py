@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crackfleet.fusion.settings import FRAMES
-from crackfleet.geometry import inside, moved, translation, widest_spot
+from crackfleet.geometry import inside, moved, translation
 from crackfleet.history.outlines import Outline
 from crackfleet.history.tracks import Seen
 
@@ -24,7 +24,7 @@ def yearly_views(
     outlines: Sequence[Outline], best: Seen, mm_per_px: float, kept_in: Mapping[str, str]
 ) -> list[YearlyView]:
     """One for each inspection that shows the widest spot of `best`, the latest sighting."""
-    spot = moved(widest_spot(best.crack)[None], outlines[-1].to_chart[best])
+    spot = moved(np.array([best.crack.widest_px]), outlines[-1].to_chart[best])
     on_chart = translation(spot[0]) @ np.diag([1 / mm_per_px, 1 / mm_per_px, 1])
     views = []
     for outline in outlines[-FRAMES:]:

@@ -16,9 +16,11 @@ from pydantic import (
     field_validator,
 )
 
+from crackfleet.archive.settings import Archive
 from crackfleet.errors import MissingError, UsageError
 from crackfleet.fusion.settings import Fusion
 from crackfleet.history.settings import Trends
+from crackfleet.report.settings import Report
 from crackfleet.sections import Section, explain
 from crackfleet.states import Limits, WidthLimits
 from crackfleet.storage import Where, locate
@@ -44,6 +46,7 @@ class Nightly(Section):
     webhook: SecretStr | None = None  # its URL is its password
     cluster_file: str | None = None  # for `ray up`
     keep_cluster: bool = False
+    report: str | None = None  # where it goes; by default TABLES/report
 
     @field_validator("cron")
     @classmethod
@@ -65,6 +68,7 @@ class Nightly(Section):
 
 
 class Settings(Section):
+    archive: Archive = Archive()
     inspection_days: int = Field(default=14, ge=0, le=366)
     limits: Limits = Limits()
     detection: Detection = Detection()
@@ -72,6 +76,7 @@ class Settings(Section):
     fusion: Fusion = Fusion()
     trends: Trends = Trends()
     cluster: Cluster = Cluster()
+    report: Report = Report()
     nightly: Nightly = Nightly()
     train_segmenter: SegmenterTraining = SegmenterTraining()
     train_texture: TextureTraining = TextureTraining()

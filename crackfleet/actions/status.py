@@ -7,10 +7,9 @@ from typing import NamedTuple
 import pyarrow.compute as pc
 
 from crackfleet.actions.alerts import undelivered
-from crackfleet.errors import StorageError
 from crackfleet.records import Status
-from crackfleet.storage import Where, locate
-from crackfleet.tables.folder import Tables
+from crackfleet.storage import Where
+from crackfleet.tables.folder import open_tables
 from crackfleet.tables.parquet import read_table
 from crackfleet.tables.schema import ObservationRow, RunRow
 from crackfleet.tables.store import Backlog, ledger
@@ -32,12 +31,10 @@ class TablesStatus:
     faults: list[Fault]
 
 
-def read_status(where: Where) -> TablesStatus:
-    tables = Tables(locate(where))
-    runs = tables.runs()
-    if not runs:
-        raise StorageError(f"{tables.root}: no tables here; give the --out of `crackfleet score`")
-    progress = ledger(tables).load()
+def read_status(where: Where, most_bridges: int | None = None) -> TablesStatus:
+    """With `most_bridges`, the faults of only so many are read."""
+    tables = open_tables(where)
+    runs, progress = tables.runs(), ledger(tables).load()
 
     def faults_of(bridge_id: str) -> list[Fault]:
         rows = read_table(ObservationRow, tables.bridge_file("observations", bridge_id))
@@ -45,7 +42,8 @@ def read_status(where: Where) -> TablesStatus:
         return [Fault(**row) for row in rows.select(Fault._fields).filter(faulty).to_pylist()]
 
     with ThreadPoolExecutor(8) as pool:
-        faults = [fault for some in pool.map(faults_of, sorted(progress.faulty)) for fault in some]
+        parts = pool.map(faults_of, sorted(progress.faulty)[:most_bridges])
+        faults = [fault for some in parts for fault in some]
     unfinished = sorted(name for name, digest in progress.digests.items() if not digest)
     return TablesStatus(
         runs,

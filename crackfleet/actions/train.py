@@ -70,7 +70,7 @@ def _train_segmenter(
     from crackfleet.vision.export import export
 
     worker = replace(worker, mixed_on_cpu=True)
-    weights = start and load(start.files[WEIGHTS])
+    weights = load(start.files[WEIGHTS]) if start else None
     task = SegmenterTask(indexes, clutter, settings, worker, weights)
     history = fit(task, worker, on_epoch, resume).history
     if worker.rank:

@@ -13,6 +13,7 @@ from crackfleet.actions.settings import Settings
 from crackfleet.actions.train import Trainer
 from crackfleet.bundles import Bundle, load_bundle, make_bundle
 from crackfleet.errors import UsageError
+from crackfleet.spread import Spread
 from crackfleet.storage import Location, Where
 from crackfleet.texture.classifier import NETWORK, VOCABULARY
 from crackfleet.texture.pretrained import read_pretrained
@@ -21,7 +22,6 @@ from crackfleet.training.classes import read_classes
 from crackfleet.training.labels import read_index
 from crackfleet.training.texture_data import (
     Examples,
-    Spread,
     chunks,
     joined,
     load_examples,

@@ -3,21 +3,28 @@
 import time
 from collections.abc import Callable, Sequence
 
-from crackfleet.archive.layout import folder_day, inspection_dates
+from crackfleet.archive.layout import Layout, inspection_dates
+from crackfleet.archive.listing import is_image
 from crackfleet.storage import Entry
 
 CLOCK_SKEW_S = 600  # a time further ahead than this came from a camera's wrong clock
 
 
 def unsettled(
-    entries: Sequence[Entry], settled_by_s: float | None, inspection_days: int
+    entries: Sequence[Entry], layout: Layout, settled_by_s: float | None, inspection_days: int
 ) -> Callable[[str], bool]:
-    """Tells whether a path lies in an inspection that has changed since `settled_by_s`."""
+    """Tells whether a path lies in an inspection that has changed since `settled_by_s`.
+
+    Files that have no dated folder count as one inspection.
+    """
     if settled_by_s is None:
         return lambda path: False
     latest_s = time.time() + CLOCK_SKEW_S
-    fresh = {folder_day(e.path) for e in entries if settled_by_s < e.modified_s < latest_s}
-    firsts = inspection_dates(filter(None, (folder_day(e.path) for e in entries)), inspection_days)
+    recent = [entry for entry in entries if settled_by_s < entry.modified_s < latest_s]
+    fresh = {layout.day_of(e.path) for e in recent if is_image(e) or layout.day_of(e.path)}
+    firsts = inspection_dates(
+        filter(None, (layout.day_of(e.path) for e in entries)), inspection_days
+    )
     inspections = {firsts[day] for day in fresh if day}
-    days = {day for day, first in firsts.items() if first in inspections}
-    return lambda path: folder_day(path) in days
+    days = fresh | {day for day, first in firsts.items() if first in inspections}
+    return lambda path: layout.day_of(path) in days

@@ -12,7 +12,7 @@ import numpy as np
 from crackfleet.frames import Frame
 from crackfleet.fusion.settings import FRAMES, Framing
 from crackfleet.fusion.windows import Window, cut_window
-from crackfleet.geometry import chained, moved, widest_spot
+from crackfleet.geometry import chained, moved
 from crackfleet.history.keepsakes import keepsake
 from crackfleet.history.trails import Trails
 from crackfleet.history.views import View, sharpness
@@ -122,7 +122,7 @@ class Watch:
             self._trails.see(kept.look, cracks, shot.sharpness)
             self._kept.append(kept)
             widest = max(cracks, key=_interest)
-            return _Spot(_interest(widest), shot, widest_spot(widest))
+            return _Spot(_interest(widest), shot, np.array(widest.widest_px))
         self._trails.see_none(shot.grey.shape)
         likeness, point = likeliest_spot(logits)
         return _Spot((0, likeness), shot, point)

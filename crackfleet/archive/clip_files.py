@@ -5,10 +5,11 @@ import json
 from collections.abc import Collection, Iterable
 from enum import StrEnum
 
-from crackfleet.archive.layout import PHOTOS, VIDEOS, suffix_of
+from crackfleet.archive.names import PHOTOS, VIDEOS, suffix_of
 from crackfleet.storage import Entry
 
 CAMERA = "camera.json"
+MAX_FRAMES = 500_000
 COLOUR_FOLDERS = ("rgb", "color", "colour")
 
 

@@ -12,15 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from crackfleet.archive import depth as depths
-from crackfleet.archive.clip_files import CAMERA, Role, by_role, members
-from crackfleet.archive.layout import VIDEOS, is_litter, suffix_of
+from crackfleet.archive.clip_files import CAMERA, MAX_FRAMES, Role, by_role, members
+from crackfleet.archive.names import VIDEOS, is_litter, suffix_of
 from crackfleet.archive.photos import MIN_SIDE_PX, decode_colour, open_photo
 from crackfleet.archive.videos import Video
 from crackfleet.errors import BadFileError, StorageError
 from crackfleet.frames import Frame
 from crackfleet.storage import Entry, Location
 
-MAX_FRAMES = 500_000
 MAX_FRAME_PIXELS = 36_000_000
 MAX_FRAME_BYTES = 512 * 1024**2
 # A lost frame's neighbours show the same surface. With more lost, a crack might be too.

@@ -19,27 +19,54 @@ _FORMS = [
         rf"{_DAY}(?:{_GAP})?{_NAME}(?:{_GAP})?{_YEAR}",
         rf"{_NAME}{_GAP}{_DAY}{_GAP}{_YEAR}",
         rf"(?P<either>\d\d?){_GAP}(?P<other>\d\d?){_GAP}{_YEAR}",
+        rf"(?P<either>\d\d)(?P<other>\d\d){_YEAR}",
     )
 ]
 
 
 @functools.lru_cache(maxsize=4096)
-def folder_date(name: str) -> datetime.date:
-    """Raises `BadFileError` when the name has no date, or one that reads two ways."""
-    readings = set()
-    for form in _FORMS:
-        if match := form.match(name.strip().lower()):
-            readings |= _readings(match.groupdict())
+def folder_date(name: str, order: str | None = None) -> datetime.date:
+    """Raises `BadFileError` when the name has no date, or one that reads two ways.
+
+    `order` is dmy or mdy.
+    """
+    readings = _all_readings(name, order)
     if len(readings) == 1:
         return readings.pop()
-    cause = "has a date that reads two ways" if readings else "does not start with a date"
-    raise BadFileError(f"the folder '{name}' {cause}; name it like 2026-05-04")
+    if readings:
+        raise BadFileError(
+            f"the folder '{name}' has a date that reads two ways; name it like 2026-05-04, "
+            "or set archive.date_order"
+        )
+    raise BadFileError(
+        f"the folder '{name}' does not start with a date; name it like 2026-05-04, "
+        "or set archive.layout"
+    )
 
 
-def _readings(parts: dict[str, str]) -> set[datetime.date]:
+def typed_date(text: str, order: str | None = None) -> datetime.date:
+    """A date in a file, which may have slashes."""
+    readings = _all_readings(text.replace("/", "-"), order)
+    if len(readings) != 1:
+        cause = "reads two ways" if readings else "is not a date"
+        raise BadFileError(f"'{text}' {cause}; write it like 2026-05-04")
+    return readings.pop()
+
+
+def has_date(name: str) -> bool:
+    return bool(_all_readings(name, None))
+
+
+def _all_readings(name: str, order: str | None) -> set[datetime.date]:
+    matches = filter(None, (form.match(name.strip().lower()) for form in _FORMS))
+    return {date for match in matches for date in _readings(match.groupdict(), order)}
+
+
+def _readings(parts: dict[str, str], order: str | None) -> set[datetime.date]:
     if "either" in parts:
         first, second = int(parts["either"]), int(parts["other"])
-        pairs = [(first, second), (second, first)]
+        ways = {"mdy": (first, second), "dmy": (second, first)}
+        pairs = [ways[order]] if order else list(ways.values())
     elif "name" in parts:
         months = enumerate(_MONTHS.split(), 1)
         pairs = [(n, int(parts["day"])) for n, month in months if month.startswith(parts["name"])]

@@ -15,6 +15,9 @@ _MATERIALS = {material.value: material for material in Material} | {
     "prestressed_concrete": Material.PRESTRESSED,
     "pre_stressed": Material.PRESTRESSED,
     "pre_stressed_concrete": Material.PRESTRESSED,
+    "rc": Material.REINFORCED,
+    "psc": Material.PRESTRESSED,
+    "post_tensioned": Material.PRESTRESSED,
     "wood": Material.TIMBER,
 }
 
@@ -29,7 +32,10 @@ class Facts:
     material_source: str | None = None
     element: str | None = None
     temperature_c: float | None = None
+    date: str | None = None  # as typed; it is read only for a photo that has no dated folder
     name: str | None = None
+    deck_material: Material | None = None
+    position: tuple[float, float] | None = None  # latitude and longitude
     unknown: tuple[Topic, ...] = ()  # stated, but wrongly: no default may stand in
     problems: tuple[str, ...] = ()
     unreadable: bool = False
@@ -64,10 +70,16 @@ def merge(layers: Iterable[Facts]) -> Facts:
             material_source=material.material_source,
             element=layer.element or merged.element,
             temperature_c=(merged if layer.temperature_c is None else layer).temperature_c,
+            date=layer.date or merged.date,
             name=layer.name or merged.name,
+            deck_material=material.deck_material,
+            position=layer.position or merged.position,
             unknown=tuple(topic for topic, source in topics if topic in source.unknown),
             problems=merged.problems + layer.problems,
         )
+    if merged.deck_material and re.search(r"\bdeck", merged.element or "", re.IGNORECASE):
+        known = tuple(topic for topic in merged.unknown if topic != "material")
+        return replace(merged, material=merged.deck_material, unknown=known)
     return merged
 
 

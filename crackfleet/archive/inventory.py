@@ -1,46 +1,94 @@
-"""bridges.csv."""
+"""bridges.csv, or the National Bridge Inventory's file."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
-from crackfleet.archive.facts import Facts, parse_material
+from crackfleet.archive import national
+from crackfleet.archive.facts import Facts, parse_material, parse_number
 from crackfleet.archive.listing import INVENTORY
 from crackfleet.archive.spreadsheets import read_rows
 from crackfleet.errors import BadFileError
 
 MAX_INVENTORY_BYTES = 1024**3
+_AXES = {("latitude", "lat"): 90, ("longitude", "lon", "long", "lng"): 180}
+_ROUNDED = re.compile(r"(\d)[.,](\d+)e\+(\d\d)", re.IGNORECASE)  # how Excel saves a long number
 
 
 def parse_inventory(data: bytes, bridge_ids: Collection[str]) -> dict[str, Facts]:
     """The facts of those bridges that have a row. Raises `BadFileError` if it is no table."""
     rows: dict[str, set[Facts]] = {}
-    for _, cells in read_rows(data, ["bridge_id"]):
-        rows.setdefault(cells["bridge_id"], set()).add(_facts(cells))
+    wanted = set(map(loose_id, bridge_ids))
+    for written, facts in _rows(data):
+        if loose_id(written) in wanted or _ROUNDED.fullmatch(written):
+            rows.setdefault(written, set()).add(facts)
     # A spreadsheet drops leading zeros, so a row that names no folder may mean a padded one.
     loose: dict[str, set[Facts]] = {}
     for written in rows.keys() - bridge_ids:
-        loose.setdefault(_loose(written), set()).update(rows[written])
-    matches = {name: rows.get(name) or loose.get(_loose(name)) for name in bridge_ids if name}
-    return {name: _agreed(name, found) for name, found in matches.items() if found}
+        loose.setdefault(loose_id(written), set()).update(rows[written])
+    matches = {name: rows.get(name) or loose.get(loose_id(name)) for name in bridge_ids if name}
+    found = {name: _agreed(name, own) for name, own in matches.items() if own}
+    return _rounded_away(rows.keys(), matches.keys() - found.keys()) | found
 
 
-def _loose(bridge_id: str) -> str:
-    return bridge_id.casefold().lstrip("0") or bridge_id[:1]
+def loose_id(bridge_id: str) -> str:
+    """What is left of an id in a spreadsheet."""
+    return re.sub(r"^0*(.+?)(?:(?<=\d)\.0)?$", r"\1", bridge_id.strip().casefold())
+
+
+def _rows(data: bytes) -> Iterator[tuple[str, Facts]]:
+    if national.is_as_published(data):
+        rows = national.published_rows(data)
+    else:
+        rows = (cells for _, cells in read_rows(data, [("bridge_id", national.ID)]))
+    for cells in rows:
+        if "bridge_id" in cells:
+            yield cells["bridge_id"], _facts(cells)
+        elif found := national.national_facts(cells):
+            yield found
 
 
 def _facts(cells: dict[str, str]) -> Facts:
-    name = cells.get("name") or None
-    if not cells.get("material"):
-        return Facts(name=name)
+    facts = Facts(name=cells.get("name") or cells.get("bridge_name") or None)
     try:
-        return Facts(
-            name=name, material=parse_material(cells["material"]), material_source="inventory"
-        )
+        if text := cells.get("material"):
+            facts = replace(facts, material=parse_material(text), material_source="inventory")
     except BadFileError as error:
-        return Facts(name=name, unknown=("material",), problems=(f"{INVENTORY}: {error}",))
+        facts = replace(facts, unknown=("material",), problems=(f"{INVENTORY}: {error}",))
+    try:
+        return replace(facts, position=_position(cells))
+    except BadFileError as error:
+        return replace(facts, problems=(*facts.problems, f"{INVENTORY}: {error}"))
+
+
+def _position(cells: dict[str, str]) -> tuple[float, float] | None:
+    degrees = []
+    for names, limit in _AXES.items():
+        text = next(filter(None, map(cells.get, names)), "").upper()
+        if text.strip("-/NA "):
+            sign = -1 if text.endswith(("S", "W")) else 1
+            degrees.append(sign * parse_number(names[0], text, "°? ?[NSEW]?", -limit, limit))
+    return (degrees[0], degrees[1]) if len(degrees) == 2 and any(degrees) else None
 
 
 def _agreed(bridge_id: str, rows: set[Facts]) -> Facts:
-    if len({(row.material, row.problems) for row in rows}) == 1:
-        return min(rows, key=lambda row: row.name or "")
+    if len({(row.material, row.unknown) for row in rows}) == 1:
+        return min(rows, key=repr)
     problem = f"{INVENTORY}: bridge {bridge_id} has several rows, which differ in material"
     return Facts(unknown=("material",), problems=(problem,))
+
+
+def _rounded_away(written_ids: Collection[str], rowless: Collection[str]) -> dict[str, Facts]:
+    """A bridge whose row may be one that a spreadsheet rounded gets no default material."""
+    rounded = {
+        match[0].replace(",", ".").lower(): len(match[2])
+        for w in written_ids
+        if (match := _ROUNDED.fullmatch(w))
+    }
+    problem = "{}: a spreadsheet has rounded the id {}; save that column as text"
+    return {
+        name: Facts(unknown=("material",), problems=(problem.format(INVENTORY, name),))
+        for name in rowless
+        if name.isdecimal()
+        and any(f"{float(name):.{n}e}" in rounded for n in set(rounded.values()))
+    }

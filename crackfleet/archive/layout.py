@@ -1,58 +1,90 @@
-"""What a path in the archive means: `BRIDGE/DATE.../any/depth/photo.jpg`."""
+"""What a path in the archive means: whose bridge it is, and of which day."""
 
 import datetime
+import functools
+import re
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
-from crackfleet.archive.dates import folder_date
+from crackfleet.archive.dates import folder_date, has_date
+from crackfleet.archive.facts import Facts
+from crackfleet.archive.names import folders_above
+from crackfleet.archive.settings import FIELD, USUAL_LAYOUT, Archive, PathFacts
 from crackfleet.errors import BadFileError
 
-NO_BRIDGE = ""  # files at the top of the archive
-PHOTOS = {"jpg", "jpeg", "jpe", "jfif", "mpo", "png", "tif", "tiff", "bmp", "webp"}
-VIDEOS = {"mp4", "mov", "m4v"}
-_LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "#recycle", "$recycle.bin"}
-_LITTER |= {"system volume information", "lost+found"}
+NO_BRIDGE = ""  # files that lie above the bridges' folders
+PLAIN_LAYOUT = ""
+_CARD = re.compile(r"dcim|\d{3}[a-z_]\w{4}|dji_\d{12}_\d{3}.*", re.IGNORECASE)  # a camera's folders
 
 
-def is_litter(name: str) -> bool:
-    """Left by an operating system, a NAS or an upload under way."""
-    return name.startswith((".", "~$")) or name.lower() in _LITTER
+@dataclass(frozen=True)
+class Layout:
+    settings: Archive
+    name: str  # of the archive, which is the bridge's id if the layout has none
 
+    @functools.cached_property
+    def bridge_depth(self) -> int:
+        """How many folders down a bridge's own lies."""
+        parts = enumerate(self.settings.layout.split("/"), 1)
+        return next((depth for depth, part in parts if "{bridge}" in part), 0)
 
-def suffix_of(path: str) -> str:
-    return path.rpartition(".")[2].lower()
+    @functools.cached_property
+    def _depth(self) -> int:
+        return len(_patterns(self.settings.layout))
 
+    def bridge_of(self, path: str) -> str:
+        if not self.bridge_depth:
+            return self.name
+        folders = tuple(path.split("/", self.bridge_depth)[:-1])
+        return _fields(self.settings.layout, folders).get("bridge", NO_BRIDGE)
 
-def bridge_of(path: str) -> str:
-    bridge_id, separator, _ = path.partition("/")
-    return bridge_id if separator else NO_BRIDGE
+    def date_of(self, path: str, is_folder: bool = False) -> datetime.date | None:
+        """None where the photo's own tags must give it. An inspection's folder may be a clip."""
+        layout, order = self.settings.layout, self.settings.date_order
+        folders = (f"{path}/" if is_folder else path).split("/")[:-1]
+        if layout == USUAL_LAYOUT and folders and all(map(_CARD.fullmatch, folders[1:])):
+            return None
+        fields = _fields(layout, tuple(folders[: self._depth]))
+        if fields.keys() != set(FIELD.findall(layout)):
+            wanted = "BRIDGE/DATE/" if layout == USUAL_LAYOUT else layout
+            raise BadFileError(f"it lies outside {wanted}; move it there, or set archive.layout")
+        if {"year", "month", "day"} <= fields.keys():
+            return folder_date("{year}-{month}-{day}".format_map(fields))
+        return folder_date(fields["date"], order) if "date" in fields else None
 
-
-def date_of(path: str, is_folder: bool = False) -> datetime.date:
-    """An inspection's own folder may be a clip."""
-    names = path.split("/", 2)
-    if len(names) < (2 if is_folder else 3):
-        raise BadFileError("it lies outside any inspection; move it into BRIDGE/DATE/")
-    return folder_date(names[1])
-
-
-def folder_day(path: str) -> datetime.date | None:
-    """The date of the inspection folder that is, or holds, this path."""
-    try:
-        return date_of(path, is_folder=True)
-    except BadFileError:
+    def day_of(self, path: str) -> datetime.date | None:
+        """The date of the folder that is, or holds, this path, if that has one."""
+        with suppress(BadFileError):
+            return self.date_of(path, is_folder=True)
         return None
 
+    def facts(self, path: str) -> list[Facts]:
+        """What the path and the settings say of it, the strongest last."""
+        named = _fields(self.settings.layout, tuple(path.split("/")[: self._depth]))
+        stated = [_as_facts(rule) for rule in self.settings.facts if _matches(rule.path, path)]
+        return [Facts(element=named["element"]), *stated] if "element" in named else stated
 
-def folders_above(path: str) -> list[str]:
-    """From the top of the archive, which is "", down to the path itself: a clip is a folder."""
-    names = path.split("/")
-    return ["/".join(names[:depth]) for depth in range(len(names) + 1)]
+
+def is_usual(path: str) -> bool:
+    """Whether it lies in BRIDGE/DATE/, even with a date that reads two ways."""
+    names = path.split("/", 2)
+    return len(names) == 3 and has_date(names[1])
+
+
+def single_layout(paths: Iterable[str]) -> str | None:
+    """The layout of photos that can only be one bridge's: a plain folder, or one of dates."""
+    tops = {path.rpartition("/")[0].partition("/")[0] for path in paths}
+    if tops and all(map(has_date, tops)):
+        return "{date}"
+    return PLAIN_LAYOUT if any(not top or _CARD.fullmatch(top) for top in tops) else None
 
 
 def inspection_dates(
     dates: Iterable[datetime.date], days: int
 ) -> dict[datetime.date, datetime.date]:
-    """For each of a bridge's folder dates, the first day of the inspection that it belongs to."""
+    """For each of a bridge's dates, the first day of the inspection that it belongs to."""
     firsts: dict[datetime.date, datetime.date] = {}
     first = None
     for date in sorted(set(dates)):
@@ -60,3 +92,40 @@ def inspection_dates(
             first = date
         firsts[date] = first
     return firsts
+
+
+@functools.cache
+def _patterns(layout: str) -> list[re.Pattern[str]]:
+    def pattern(part: str) -> re.Pattern[str]:
+        pieces = [
+            f"(?P<_{piece}>.+?)" if number % 2 else re.escape(piece).replace(r"\*", ".*?")
+            for number, piece in enumerate(FIELD.split(part))
+        ]
+        return re.compile("".join(pieces), re.IGNORECASE | re.DOTALL)
+
+    return [pattern(part) for part in layout.split("/") if part]
+
+
+@functools.lru_cache(maxsize=4096)
+def _fields(layout: str, folders: tuple[str, ...]) -> dict[str, str]:
+    """As far down as the folders fit the layout."""
+    fields: dict[str, str] = {}
+    for pattern, folder in zip(_patterns(layout), folders, strict=False):
+        if not (match := pattern.fullmatch(folder)):
+            break
+        fields |= {name[1:]: text for name, text in match.groupdict().items()}
+    return fields
+
+
+def _matches(glob: str, path: str) -> bool:
+    """Only `*` and `?` are special, since brackets are common in names."""
+    literal = glob.strip("/").replace("[", "[[]").lower()
+    return any(fnmatchcase(above, literal) for above in folders_above(path.lower()))
+
+
+def _as_facts(rule: PathFacts) -> Facts:
+    stated = rule.model_dump(exclude={"path", "date"})
+    source = "settings" if rule.material else None
+    return Facts(
+        **stated, material_source=source, date=rule.date.isoformat() if rule.date else None
+    )

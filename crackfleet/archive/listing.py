@@ -1,71 +1,81 @@
-"""The archive's listing, sorted into bridges and what each holds. No file is opened."""
+"""The archive's listing, sorted into bridges. No file is opened."""
 
-from collections.abc import Collection, Iterator, Sequence
+import hashlib
+import pickle
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import chain, groupby, islice
 
-from crackfleet.archive.clip_files import CAMERA, clip_folders, clip_stamp
-from crackfleet.archive.layout import (
-    NO_BRIDGE,
-    PHOTOS,
-    VIDEOS,
-    bridge_of,
-    date_of,
-    is_litter,
-    suffix_of,
-)
-from crackfleet.errors import BadFileError, MissingError
-from crackfleet.records import Kind, Status
+from crackfleet.archive.clip_files import CAMERA
+from crackfleet.archive.layout import NO_BRIDGE, Layout, is_usual, single_layout
+from crackfleet.archive.names import IMAGES, folders_above, is_litter, suffix_of
+from crackfleet.archive.settings import USUAL_LAYOUT
+from crackfleet.errors import MissingError
 from crackfleet.storage import Entry, Location
 
-MAX_PHOTO_BYTES = 2 * 1024**3
-MAX_CLIP_BYTES = 256 * 1024**3
-OTHER_PHOTOS = {"heic", "heif", "avif", "dng", "cr2", "cr3", "nef", "arw", "raf", "orf", "rw2"}
-OTHER_VIDEOS = {"avi", "mkv", "wmv", "mts", "webm"}
-_LISTED = PHOTOS | OTHER_PHOTOS | VIDEOS | OTHER_VIDEOS
-SIDECARS = {"inspection.yaml", "inspection.yml"}
+SIDECARS = {"inspection.yaml", "inspection.yml", "inspection.yaml.txt"}
 INVENTORY = "bridges.csv"
-COLD = "it is in cold storage; restore it to have it scored"
+_NATIONAL = re.compile(r"[a-z]{2}\d\d\.txt")  # as the FHWA names a state's file, such as AK19.txt
+PACK_ENTRIES = 4096
+MOST_PLAIN_FILES = 200_000
 
 
-class Verdict(NamedTuple):
-    status: Status
-    reason: str
+class Entries:
+    """One bridge's entries, compressed: a fleet's ten million would take gigabytes as objects."""
 
+    def __init__(self) -> None:
+        self._packs: list[bytes] = []
+        self._hash = hashlib.sha256()
+        self.has_images = False
 
-class Source(NamedTuple):
-    """A photo or a clip. With a verdict, the listing alone shows that it cannot be scored now."""
+    def extend(self, entries: Iterator[Entry]) -> None:
+        while some := list(islice(entries, PACK_ENTRIES)):
+            self._hash.update("".join([f"{entry[:5]}" for entry in some]).encode())
+            self._packs.append(zlib.compress(pickle.dumps(list(map(tuple, some))), 1))
+            self.has_images = self.has_images or any(map(is_image, some))
 
-    path: str
-    kind: Kind
-    size: int
-    stamp: str
-    verdict: Verdict | None
-    files: tuple[Entry, ...] = ()  # of a clip
-    modified_s: float = 0.0
-    given_mm_per_px: float | None = None  # of a clip without depth, once the sidecars are read
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()
+
+    def __iter__(self) -> Iterator[Entry]:
+        for pack in self._packs:
+            yield from map(Entry._make, pickle.loads(zlib.decompress(pack)))
 
 
 @dataclass
 class Listing:
-    bridges: dict[str, list[Entry]] = field(default_factory=dict)
-    inventory: Entry | None = None
-    top_sidecars: list[Entry] = field(default_factory=list)  # they hold for every bridge
+    layout: Layout
+    bridges: dict[str, Entries] = field(default_factory=dict)
+    inventories: list[Entry] = field(default_factory=list)
+    upper_sidecars: list[Entry] = field(default_factory=list)  # above the bridges' folders
+
+    def entries_of(self, bridge_id: str) -> list[Entry]:
+        """With the sidecars above its files."""
+        own = list(self.bridges.get(bridge_id, ()))
+        depth = self.layout.bridge_depth
+        tops = {entry.path.rpartition("/")[0] for entry in own} if depth > 1 else ()
+        above = {"", *(folder for top in tops for folder in folders_above(top)[:depth])}
+        return [e for e in self.upper_sidecars if e.path.rpartition("/")[0] in above] + own
 
 
-def list_archive(archive: Location, only: Sequence[str] = ()) -> Listing:
-    listing = Listing()
-    for entry in _entries(archive, only):
-        name = entry.path.lower()
-        if name == INVENTORY:
-            listing.inventory = entry
-        elif name in SIDECARS:
-            listing.top_sidecars.append(entry)
-        elif entry.problem or suffix_of(name) in _LISTED or is_sidecar(entry) or is_camera(entry):
-            listing.bridges.setdefault(bridge_of(entry.path), []).append(entry)
-    if only:
-        listing.bridges.pop(NO_BRIDGE, None)
+def list_archive(
+    archive: Location, layout: Layout, only: Sequence[str] = (), may_be_single: bool = False
+) -> Listing:
+    """With `may_be_single`, an archive that has no BRIDGE/DATE/ may turn out to be one bridge."""
+    usual = layout.settings.layout == USUAL_LAYOUT
+    entries = _entries(archive, only if usual and layout.name not in only else ())
+    if usual and may_be_single and set(only) <= {layout.name}:
+        entries, layout = _tried_as_single(entries, layout)
+    listing = Listing(layout)
+    for bridge_id, own in groupby(
+        _of_bridges(entries, listing), lambda e: layout.bridge_of(e.path)
+    ):
+        if not only or bridge_id in only:
+            listing.bridges.setdefault(bridge_id, Entries()).extend(own)
     return listing
 
 
@@ -77,21 +87,8 @@ def is_camera(entry: Entry) -> bool:
     return entry.path.rpartition("/")[2].lower() == CAMERA
 
 
-def sources(entries: Sequence[Entry], known_clips: Collection[str] = ()) -> list[Source]:
-    """The photos and clips among one bridge's entries, by path."""
-    found = []
-    for folder, files in clip_folders(entries, known_clips).items():
-        problems = [f"{entry.path}: {entry.problem}" for entry in files if entry.problem]
-        size, cold = sum(entry.size for entry in files), any(entry.cold for entry in files)
-        problem, modified_s = next(iter(problems), None), max(entry.modified_s for entry in files)
-        whole = Entry(folder, size, clip_stamp(files), cold, problem, modified_s)
-        found.append(_source(whole, tuple(files)))
-    taken = {entry.path for source in found for entry in source.files}
-    for entry in entries:
-        if not (entry.path in taken or is_sidecar(entry) or is_camera(entry)):
-            is_video = suffix_of(entry.path) in VIDEOS | OTHER_VIDEOS
-            found.append(_source(entry, (entry,) if is_video else ()))
-    return sorted(found)
+def is_image(entry: Entry) -> bool:
+    return suffix_of(entry.path) in IMAGES and not entry.problem
 
 
 def _entries(archive: Location, only: Sequence[str]) -> Iterator[Entry]:
@@ -102,24 +99,26 @@ def _entries(archive: Location, only: Sequence[str]) -> Iterator[Entry]:
                 yield entry._replace(path=f"{bridge_id}/{entry.path}")
 
 
-def _source(entry: Entry, files: tuple[Entry, ...]) -> Source:
-    kind = Kind.CLIP if files else Kind.PHOTO
-    verdict = _verdict(entry, files)
-    return Source(entry.path, kind, entry.size, entry.stamp, verdict, files, entry.modified_s)
+def _tried_as_single(entries: Iterator[Entry], layout: Layout) -> tuple[Iterator[Entry], Layout]:
+    seen: list[Entry] = []
+    for entry in entries:
+        seen.append(entry)
+        if (is_image(entry) and is_usual(entry.path)) or len(seen) > MOST_PLAIN_FILES:
+            return chain(seen, entries), layout
+    single = single_layout(entry.path for entry in seen if is_image(entry))
+    if single is not None:
+        layout = Layout(layout.settings.model_copy(update={"layout": single}), layout.name)
+    return iter(seen), layout
 
 
-def _verdict(entry: Entry, files: tuple[Entry, ...]) -> Verdict | None:
-    if entry.problem:
-        return Verdict(Status.FAILED, entry.problem)
-    try:
-        date_of(entry.path, is_folder=bool(files) and entry not in files)
-    except BadFileError as error:
-        return Verdict(Status.REJECTED, str(error))
-    if entry in files and suffix_of(entry.path) in OTHER_VIDEOS:
-        return Verdict(Status.SKIPPED, "only MP4 and MOV videos are read; convert it")
-    if not files and suffix_of(entry.path) in OTHER_PHOTOS:
-        return Verdict(Status.SKIPPED, "RAW, HEIC and AVIF files are not read; add a JPEG of it")
-    limit_bytes = MAX_CLIP_BYTES if files else MAX_PHOTO_BYTES
-    if entry.size > limit_bytes:
-        return Verdict(Status.REJECTED, f"it is past the limit of {limit_bytes >> 30} GiB")
-    return Verdict(Status.SKIPPED, COLD) if entry.cold else None
+def _of_bridges(entries: Iterable[Entry], listing: Listing) -> Iterator[Entry]:
+    """Sets aside what holds for many bridges, and drops what is of no interest."""
+    for entry in entries:
+        if suffix_of(entry.path) in IMAGES or is_camera(entry):
+            yield entry
+        elif entry.path.lower() == INVENTORY or _NATIONAL.fullmatch(entry.path.lower()):
+            listing.inventories.append(entry)
+        elif is_sidecar(entry) and listing.layout.bridge_of(entry.path) == NO_BRIDGE:
+            listing.upper_sidecars.append(entry)
+        elif entry.problem or is_sidecar(entry):
+            yield entry

@@ -16,7 +16,8 @@ from crackfleet.errors import BadFileError
 MAX_PIXELS = 260_000_000
 MAX_SIDE_PX = 32_000  # OpenCV samples images with 16-bit coordinates
 MIN_SIDE_PX = 32
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF")
+HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1"}
 
 # libjpeg only warns of these, and fills the lost part with grey, which would read as sound.
 # A few spare bytes before a marker are a quirk of some cameras; many mean lost data.
@@ -43,7 +44,7 @@ def open_photo(data: bytes) -> Image.Image:
     if not data:
         raise BadFileError("the file is empty")
     with _decoding():
-        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        image = Image.open(io.BytesIO(data), formats=_formats(data))
     size = f"{image.width} x {image.height} px"
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE_PX:
         raise BadFileError(
@@ -52,6 +53,15 @@ def open_photo(data: bytes) -> Image.Image:
     if min(image.size) < MIN_SIDE_PX:
         raise BadFileError(f"{size} is too small to show a crack; the least is {MIN_SIDE_PX} px")
     return image
+
+
+def _formats(data: bytes) -> tuple[str, ...]:
+    if data[8:12] not in HEIF_BRANDS:
+        return FORMATS
+    import pi_heif
+
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, decode_threads=1)
+    return (*FORMATS, "HEIF")
 
 
 def decode_grey(data: bytes) -> np.ndarray:
@@ -82,6 +92,12 @@ def _fast_jpeg(data: bytes) -> np.ndarray | None:
 
 
 def _any_format(image: Image.Image) -> np.ndarray:
+    if image.has_transparency_data and not image.mode.startswith(
+        "I"
+    ):  # whatever lies under it, a clear area shows no surface
+        grey, alpha = (np.array(band) for band in image.convert("RGBA").convert("LA").split())
+        grey[alpha == 0] = cv2.mean(grey, alpha)[0]
+        return grey
     if not image.mode.startswith(("I", "F")):
         return np.array(image.convert("L"))
     # Deep files rarely fill their range (12 bits in 16), and only ratios of grey matter here.
@@ -102,7 +118,9 @@ def _decoding() -> Iterator[None]:
     try:
         yield
     except UnidentifiedImageError:
-        raise BadFileError("it is not a readable JPEG, PNG, TIFF, BMP or WebP image") from None
+        raise BadFileError(
+            "it is not a readable JPEG, PNG, TIFF, BMP, WebP, HEIC or AVIF image"
+        ) from None
     except MemoryError:
         raise
     except Exception as error:  # decoders raise many types on damaged bytes

@@ -47,7 +47,13 @@ def parse_sidecar(path: str, data: bytes) -> Facts:
     spoilt = tuple(sorted(filter(None, unknown)))
     kept = {key: value for key, value in values.items() if _TOPICS[key] not in spoilt}
     source = "sidecar" if "material" in kept else None
-    return Facts(**kept, material_source=source, unknown=spoilt, problems=tuple(problems))
+    return Facts(
+        **kept,
+        date=dict(pairs).get("date"),
+        material_source=source,
+        unknown=spoilt,
+        problems=tuple(problems),
+    )
 
 
 def _pairs(data: bytes) -> list[tuple[str, str | None]]:

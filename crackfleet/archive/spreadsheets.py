@@ -16,8 +16,14 @@ def key_of(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", text.strip().lower())
 
 
-def read_rows(data: bytes, required: Collection[str]) -> list[tuple[int, dict[str, str]]]:
-    """The line number and trimmed cells of each row below the header that has `required`."""
+def read_rows(
+    data: bytes, required: Collection[str | tuple[str, ...]]
+) -> list[tuple[int, dict[str, str]]]:
+    """The line number and trimmed cells of each row below the header that has `required`.
+
+    Of the names in a tuple, one is enough.
+    """
+    choices = [(own,) if isinstance(own, str) else own for own in required]
     try:
         text = data.decode("utf-8-sig")
         for separator in SEPARATORS:
@@ -26,14 +32,14 @@ def read_rows(data: bytes, required: Collection[str]) -> list[tuple[int, dict[st
             )
             for _, cells in zip(range(MAX_TITLE_ROWS), reader, strict=False):
                 header = [key_of(cell) for cell in cells]
-                if set(required) <= set(header):
+                if all(set(own) & set(header) for own in choices):
                     rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
                     return [(line, _named(header, row, line)) for line, row in rows]
     except UnicodeDecodeError:
         raise BadFileError("it is not UTF-8 text; save it as CSV UTF-8") from None
     except csv.Error as error:
         raise BadFileError(f"it is not CSV: {error}") from None
-    raise BadFileError(f"it has no header row with {', '.join(required)}")
+    raise BadFileError(f"it has no header row with {', '.join(own[0] for own in choices)}")
 
 
 def _named(header: list[str], cells: list[str], line: int) -> dict[str, str]:

@@ -36,7 +36,7 @@ def read_tags(image: Image.Image) -> CameraTags:
     # DJI names the palette where a thermal frame has lost its XMP.
     palette = about.lower() in _THERMAL_PALETTES and image.size in _THERMAL_SIZES
     return CameraTags(
-        taken_at=_time(exif.get(Base.DateTimeOriginal)),
+        taken_at=_time(exif.get(Base.DateTimeOriginal)) or _time(exif.get(Base.DateTimeDigitized)),
         camera=f"{make} {model.removeprefix(make).strip()}".strip() or None,
         latitude=latitude if placed else None,
         longitude=longitude if placed else None,
@@ -74,9 +74,12 @@ def _positive(value: Any) -> float | None:
 
 def _time(value: object) -> datetime.datetime | None:
     try:
-        return datetime.datetime.strptime(_text(value)[:19], "%Y:%m:%d %H:%M:%S")
-    except ValueError:
+        year, month, day, hour, minute, second = map(int, re.findall(r"\d+", _text(value)[:19]))
+        time = datetime.datetime(year, month, day, hour, minute, second)
+    except (ValueError, OverflowError):
         return None
+    is_reset = year <= 2000 and (month, day) == (1, 1)  # where a clock starts without a battery
+    return None if is_reset or not 1990 <= year < 2100 else time
 
 
 def _degrees(gps: Mapping[int, Any], value: int, side: int, limit: float) -> float | None:

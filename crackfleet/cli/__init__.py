@@ -8,19 +8,27 @@ from typing import Annotated
 import typer
 
 from crackfleet import __version__
-from crackfleet.cli import demo, detect, life, models, nightly, prepare, score, status, texture
+from crackfleet.cli import (
+    demo,
+    detect,
+    life,
+    models,
+    nightly,
+    prepare,
+    query,
+    report,
+    review,
+    score,
+    status,
+    texture,
+)
 from crackfleet.cli.output import EXIT_FAILED, EXIT_FAULTS, EXIT_USAGE, complain
 from crackfleet.errors import CrackfleetError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    demo.demo,
-    detect.detect,
-    score.score,
-    nightly.nightly,
-    status.status,
-    life.life,
-    prepare.prepare,
+    *(demo.demo, detect.detect, score.score, nightly.nightly, status.status),
+    *(query.query, report.report, report.export, review.review, life.life, prepare.prepare),
 ):
     app.command()(command)
 models.train.command("texture")(texture.train_texture)

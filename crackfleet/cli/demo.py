@@ -49,5 +49,6 @@ def demo(
     )
     say()
     show_run(result.run, result.tables.url)
+    say(f"Open the report: {result.report}")
     if result.run.outcome != "done":
         raise typer.Exit(output.EXIT_FAILED)

@@ -23,6 +23,7 @@ Preset = Annotated[
 ]
 Archive = Annotated[str, typer.Argument(help="A folder or s3:// URL. It is only read.")]
 Out = Annotated[str, typer.Option(metavar="TABLES", help="A folder or s3:// URL for the tables.")]
+TablesPath = Annotated[str, typer.Argument(help="The folder or s3:// URL of the tables.")]
 MaxHours = Annotated[
     float | None, typer.Option(min=0, help="Stop then, and leave the rest for the next run.")
 ]

@@ -8,7 +8,7 @@ from crackfleet.cli.output import Address, Archive, Config, Json, MaxHours, Out,
 from crackfleet.words import count
 
 if TYPE_CHECKING:
-    from crackfleet.actions.plan import BridgePlan
+    from crackfleet.actions.dry_run import Understood
     from crackfleet.tables.schema import RunRow
 
 
@@ -36,7 +36,7 @@ def score(
     json: Json = False,
 ) -> None:
     """Score what is new in an archive, and bring the tables up to date."""
-    from crackfleet.actions.score import Request, preview, run
+    from crackfleet.actions.score import Request, run
     from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.observers import RayEngine
 
@@ -45,7 +45,9 @@ def score(
         archive, out, settings, bridge or (), rescore, prune, max_hours, settle_minutes
     )
     if dry_run:
-        _show_plans(preview(request).plans, prune, json)
+        from crackfleet.actions.dry_run import dry_run as understand
+
+        _show_dry_run(understand(request), prune, json)
         return
     with output.progress() as on_progress, RayEngine(settings.cluster) as engine:
         row = run(request, engine, on_progress)
@@ -69,28 +71,33 @@ def show_run(row: "RunRow", tables: str) -> None:
         say(line)
 
 
-def _show_plans(plans: "list[BridgePlan]", prune: bool, json: bool) -> None:
-    header = ["bridge_id", "to_open", "megabytes", "left_out", "to_prune" if prune else "gone"]
-    rows = [
-        (
-            plan.bridge_id,
-            len(plan.tasks),
-            round(sum(task.source.size for task in plan.tasks) / 1e6),
-            len(plan.verdicts),
-            plan.gone,
-        )
-        for plan in plans
-    ]
-    notes = [f"{a.path}: {a.status}: {a.reason}" for plan in plans for a in plan.verdicts]
-    notes += sorted({fault for plan in plans for fault in plan.faults})
+def _show_dry_run(bridges: "list[Understood]", prune: bool, json: bool) -> None:
     if json:
+        left_out = [{"left_out": [one._asdict() for one in own.left_out]} for own in bridges]
         output.say_json(
-            {"bridges": [dict(zip(header, row, strict=True)) for row in rows], "notes": notes}
+            {"bridges": [vars(b) | out for b, out in zip(bridges, left_out, strict=True)]}
         )
         return
-    if rows:
-        output.say_table([name.replace("_", " ") for name in header], rows)
-    for note in notes:
-        say(note)
-    files = count(sum(len(plan.tasks) for plan in plans), "file")
-    say(f"Would open {files} and update {count(len(plans), 'bridge')}.")
+    names = "inspections", "photos", "clips", "with_scale", "megabytes"
+    if bridges:
+        header = ["bridge", *names, "left out", "to prune" if prune else "gone"]
+        output.say_table(
+            [name.replace("_", " ") for name in header],
+            [
+                [
+                    own.bridge_id or None,
+                    *(getattr(own, n) for n in names),
+                    len(own.left_out),
+                    own.gone,
+                ]
+                for own in bridges
+            ],
+        )
+    for one in (one for own in bridges for one in own.left_out):
+        say(f"{one.path}: {one.status}: {one.reason}")
+    for fault in sorted({fault for own in bridges for fault in own.faults}):
+        say(fault)
+    if unread := sum(own.unread for own in bridges):
+        say(f"The tags of {count(unread, 'file')} were not read, so more may have a scale.")
+    files = count(sum(own.photos + own.clips for own in bridges), "file")
+    say(f"Would score {files} and update {count(len(bridges), 'bridge')}.")

@@ -4,14 +4,14 @@ from typing import Annotated
 import typer
 
 from crackfleet.cli import output
-from crackfleet.cli.output import Json, number, say
+from crackfleet.cli.output import Json, TablesPath, number, say
 from crackfleet.words import count
 
 BACKLOG_ROWS = 10
 
 
 def status(
-    tables: Annotated[str, typer.Argument(help="The folder or s3:// URL of the tables.")],
+    tables: TablesPath,
     runs: Annotated[int, typer.Option(min=1, help="How many recent runs to show.")] = 5,
     json: Json = False,
 ) -> None:

@@ -110,6 +110,20 @@ def send_alerts(shift: Shift) -> None:
         log.info("Sent %s.", count(announce(shift.night.tables, send), "alert"))
 
 
+@task(name="refresh-report", cache_policy=NO_CACHE, retry_condition_fn=_is_passing)
+def refresh_report(shift: Shift) -> None:
+    from crackfleet.pipelines.report import report
+
+    night = shift.night
+    settings = night.settings
+    if night.job_server:
+        settings = settings.model_copy(update={"cluster": Cluster(address="local")})
+    built = report(
+        night.tables.root, settings.nightly.report or night.tables.root / "report", settings
+    )
+    log.info("Built %s of %s.", count(built.rebuilt, "page"), built.front_page)
+
+
 @task(name="publish-summary", cache_policy=NO_CACHE, retry_condition_fn=_is_passing)
 def publish_summary(shift: Shift, row: RunRow) -> None:
     night = shift.night
@@ -161,4 +175,5 @@ def _work(shift: Shift) -> RunRow | State[Any]:
             if send_alerts.with_options(**briefly)(shift, return_state=True).is_failed():
                 log.warning("The alerts that were not delivered will be sent by the next run.")
         publish_summary.with_options(**patience)(shift, row)
+        refresh_report.with_options(**patience)(shift)
     return row

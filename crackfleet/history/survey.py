@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -29,6 +30,16 @@ class Photo:
     model: str
     complete: bool  # `cracks` are all that it shows; not so for a frame
     finest_px: float = SHARP_FINEST_PX
+
+    @property
+    def content_hash(self) -> str:
+        return self.key.partition("/")[0]
+
+    @functools.cached_property
+    def match_key(self) -> str:
+        """Its stored links are by the numbers of its cracks, which a correction can add to."""
+        restored = b"".join(crack.centreline for crack in self.cracks if crack.restored)
+        return f"{self.key}+{hashlib.sha256(restored).hexdigest()[:12]}" if restored else self.key
 
 
 class Survey:
@@ -58,7 +69,9 @@ class Survey:
 
     def _try(self, pairs: Iterable[tuple[Photo, Photo]]) -> None:
         for first, second in pairs:
-            match = self._known.get((first.key, second.key)) or self._match(first, second)
+            match = self._known.get((first.match_key, second.match_key)) or self._match(
+                first, second
+            )
             self.matches.append(match)
             if match.homography:
                 homography = matrix(match.homography)
@@ -69,12 +82,14 @@ class Survey:
     def _match(self, first: Photo, second: Photo) -> Match:
         homography = register(first.look, second.look)
         if homography is None:
-            return Match(first.key, second.key, None, ())
+            return Match(first.match_key, second.match_key, None, ())
         links = link(self._lines(first), first.look, self._lines(second), second.look, homography)
         stored = (
             StoredLink(a, b, exact.astype("<f8").tobytes(), shared) for a, b, exact, shared in links
         )
-        return Match(first.key, second.key, homography.astype("<f8").tobytes(), tuple(stored))
+        return Match(
+            first.match_key, second.match_key, homography.astype("<f8").tobytes(), tuple(stored)
+        )
 
     def _inferred(self, tried: set[tuple[Photo, Photo]]) -> list[tuple[Photo, Photo]]:
         """A photo's cracks may lie in a strip that it shares with a neighbour's neighbour, too

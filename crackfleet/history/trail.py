@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from crackfleet.geometry import inside, moved, widest_spot
+from crackfleet.geometry import inside, moved
 from crackfleet.history.links import Line
 from crackfleet.records import Crack, Look
 
@@ -112,7 +112,7 @@ class Trail:
         crack, points, reach_px = sighting.crack, sighting.points, 2 * sighting.reach_px
         known = KDTree(self.points).query(points, distance_upper_bound=reach_px)[1]
         earlier = np.append(self._ranks, -1)[known]
-        spot = widest_spot(crack)[None]
+        spot = np.array([crack.widest_px])
         count = len(self._best)
         self._best = [
             best

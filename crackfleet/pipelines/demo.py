@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from crackfleet.actions.score import OnProgress
+from crackfleet.actions.settings import Settings
+from crackfleet.pipelines.report import report
 from crackfleet.pipelines.score import score
 from crackfleet.storage import Location, Where, locate
 from crackfleet.synthetic.fleet import PLACES, Place, write_fleet
@@ -10,10 +12,12 @@ from crackfleet.tables.folder import Tables
 from crackfleet.tables.history_schema import BridgeRow, TrendRow
 from crackfleet.tables.parquet import read_records
 from crackfleet.tables.schema import RunRow
+from crackfleet.vision.settings import Detection
 
 
 class Demo(NamedTuple):
     tables: Location
+    report: Location
     run: RunRow
     cracks: list[tuple[Place, TrendRow]]  # what was drawn, and what the tables say
     bridges: list[BridgeRow]
@@ -22,11 +26,13 @@ class Demo(NamedTuple):
 def demo(out: Where, on_progress: OnProgress | None = None) -> Demo:
     archive, tables = locate(out) / "archive", Tables(locate(out) / "tables")
     write_fleet(archive)
-    run = score(archive, tables.root, on_progress=on_progress)
+    settings = Settings(detection=Detection(texture="shipped"))
+    run = score(archive, tables.root, settings, on_progress=on_progress)
+    built = report(tables.root, locate(out) / "report")
     cracks = [
         (place, row)
         for place in PLACES
         for row in read_records(TrendRow, tables.bridge_file("trends", place.bridge_id))
         if row.element == place.element
     ]
-    return Demo(tables.root, run, cracks, tables.bridges())
+    return Demo(tables.root, built.front_page, run, cracks, tables.bridges())

@@ -24,6 +24,10 @@ class LocalLocation(Location):
         with self._explained():
             return Path(self.url).read_bytes()
 
+    def read_start(self, size: int) -> bytes:
+        with self._explained(), Path(self.url).open("rb") as file:
+            return file.read(size)
+
     def on_disk(self, spare: Path) -> Path:
         return Path(self.url)
 

@@ -76,6 +76,10 @@ class Location(ABC):
         """Whether a read would be refused for now. Not every cold tier shows in a listing."""
         return False
 
+    def for_fsspec(self) -> Any:
+        """An fsspec file system for `url`, or None for the local one."""
+        return None
+
     def for_arrow(self) -> tuple[Any, str]:
         """A `pyarrow.fs` file system, or None for the local one, and this location's path in it."""
         return None, self.url
@@ -83,6 +87,10 @@ class Location(ABC):
     @abstractmethod
     def read(self) -> bytes:
         """The whole file."""
+
+    @abstractmethod
+    def read_start(self, size: int) -> bytes:
+        """At most `size` bytes."""
 
     @abstractmethod
     def on_disk(self, spare: Path) -> Path:

@@ -62,6 +62,9 @@ class S3Location(Location):
         # With more concurrency s3fs sends a HEAD before each GET.
         return bytes(self._ask(lambda s3: s3.cat_file(self.url, max_concurrency=1)))
 
+    def read_start(self, size: int) -> bytes:
+        return bytes(self._ask(lambda s3: s3.cat_file(self.url, start=0, end=size)))
+
     def on_disk(self, spare: Path) -> Path:
         self._ask(lambda s3: s3.get_file(self.url, str(spare), max_concurrency=1))
         return spare
@@ -69,12 +72,17 @@ class S3Location(Location):
     def write(
         self, data: bytes, staging: Location | None = None, check: Check = check_nothing
     ) -> None:
-        # In parts when large: one request carries at most 5 GB.
-        self._ask(lambda s3: (check(), s3.pipe_file(self.url, data)))  # type: ignore[func-returns-value]
+        def put(s3: s3fs.S3FileSystem) -> None:
+            check()
+            # A browser shows a page from a bucket only if it has its type.
+            kind = {"ContentType": "text/html"} if self.url.endswith(".html") else {}
+            s3.pipe_file(self.url, data, **kind)  # in parts when large: a request carries 5 GB
+
+        self._ask(put)
 
     def is_cold(self) -> bool:
         try:
-            self._ask(lambda s3: s3.cat_file(self.url, start=0, end=1))
+            self.read_start(1)
         except StorageError as error:  # any other fault is for a worker to record
             return isinstance(error, ColdStorageError)
         return False
@@ -113,18 +121,20 @@ class S3Location(Location):
     def lock(self) -> AbstractContextManager[Check]:
         return hold_lease(self)
 
-    def for_arrow(self) -> tuple[Any, str]:
+    def for_fsspec(self) -> Any:
         """It carries the credentials, since Ray sends it to processes that we do not start."""
-        from pyarrow.fs import FSSpecHandler, PyFileSystem
-
-        filesystem = s3fs.S3FileSystem(
+        return s3fs.S3FileSystem(
             key=os.environ.get("AWS_ACCESS_KEY_ID"),
             secret=os.environ.get("AWS_SECRET_ACCESS_KEY"),
             token=os.environ.get("AWS_SESSION_TOKEN"),
             endpoint_url=_endpoint(),
             use_listings_cache=False,
         )
-        return PyFileSystem(FSSpecHandler(filesystem)), self.url.removeprefix("s3://")
+
+    def for_arrow(self) -> tuple[Any, str]:
+        from pyarrow.fs import FSSpecHandler, PyFileSystem
+
+        return PyFileSystem(FSSpecHandler(self.for_fsspec())), self.url.removeprefix("s3://")
 
     @property
     def _key(self) -> str:

@@ -26,11 +26,11 @@ class Place(NamedTuple):
     scale_known: bool = True
 
 
-INVENTORY = """bridge_id,name,material
-000123,Mill Creek Bridge,reinforced
-000207,Harbour Viaduct,prestressed
-000318,Quarry Road Overpass,reinforced
-000412,Alder Lane Culvert,reinforced
+INVENTORY = """bridge_id,name,material,latitude,longitude
+000123,Mill Creek Bridge,reinforced,61.21,-149.90
+000207,Harbour Viaduct,prestressed,61.24,-149.71
+000318,Quarry Road Overpass,reinforced,61.13,-149.79
+000412,Alder Lane Culvert,reinforced,61.17,-149.55
 """
 PLACES = (
     Place("000123", "pier-1", (0.3, 0.45, 0.6, 0.75)),

@@ -9,9 +9,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crackfleet.storage import Location
+from crackfleet.errors import StorageError, UsageError
+from crackfleet.storage import Location, Where, locate
 from crackfleet.storage.location import Check, check_nothing
-from crackfleet.tables.history_schema import BridgeRow, ReadingRow, TrendRow
+from crackfleet.tables.history_schema import BridgeRow, CorrectionRow, ReadingRow, TrendRow
 from crackfleet.tables.parquet import encode, read_records, read_table, to_table
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow, RunRow
 
@@ -20,11 +21,12 @@ TABLES: dict[str, type] = {
     "cracks": CrackRow,
     "readings": ReadingRow,
     "trends": TrendRow,
+    "corrections": CorrectionRow,
     "inspections": InspectionRow,
     "bridges": BridgeRow,
     "runs": RunRow,
 }
-PER_BRIDGE = ("observations", "cracks", "readings", "trends")
+PER_BRIDGE = ("observations", "cracks", "readings", "trends", "corrections")
 ALL = "all.parquet"  # the only file of a table that is not kept by bridge
 EMPTY = "empty.parquet"  # gives readers the columns of a table that has no rows
 
@@ -54,6 +56,11 @@ class Tables:
             for draft in self._staging.names():
                 (self._staging / draft).delete()
             yield
+
+    def require_outside(self, file: Location) -> None:
+        """A stray file in a table's folder would be read as part of the table."""
+        if any((self.root / name).contains(file) for name in (*TABLES, self.store.name)):
+            raise UsageError(f"{file}: that is inside a table; write it elsewhere")
 
     def absent(self) -> dict[str, Location]:
         """The tables that were never made or have been deleted, and the file that starts each."""
@@ -102,3 +109,11 @@ class Tables:
 
     def write_runs(self, runs: Sequence[RunRow]) -> None:
         self.write(self.root / "runs" / ALL, encode(to_table(RunRow, runs)))
+
+
+def open_tables(where: Where) -> Tables:
+    """Refuses a place that holds no tables, or those of a newer release."""
+    tables = Tables(locate(where))
+    if not tables.runs():
+        raise StorageError(f"{tables.root}: no tables here; give the --out of `crackfleet score`")
+    return tables

@@ -4,7 +4,11 @@ import datetime
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated as Column
+from typing import Self
 
+from pydantic import AwareDatetime
+
+from crackfleet.records import Correction, Verdict
 from crackfleet.states import Material, State
 from crackfleet.tables.schema import (
     BridgeId,
@@ -12,6 +16,7 @@ from crackfleet.tables.schema import (
     InspectionId,
     MaterialUsed,
     ModelVersion,
+    Reviewed,
     Severity,
 )
 
@@ -39,7 +44,7 @@ class ReadingRow:
     date: Column[datetime.date, "Of the best photo."]
     element: Element
     material: MaterialUsed
-    material_source: Column[str | None, "`sidecar`, `inventory` or `default`."]
+    material_source: Column[str | None, "`settings`, `sidecar`, `inventory` or `default`."]
     path: Column[str, "The best photo: of its closest views, the one with the widest stretch."]
     frame: Column[int | None, "Of a clip."]
     crack_id: Column[str, "Its row in `cracks` for that photo."]
@@ -52,6 +57,7 @@ class ReadingRow:
     width_error_mm: Column[float | None, "Plus or minus, for measurement and scale together."]
     state: Column[State, "`micro`, `medium`, `macro`, `unscaled` or `unrated`."]
     severity: Severity
+    review: Reviewed
     model_version: ModelVersion
 
 
@@ -115,6 +121,8 @@ class BridgeRow:
     bridge_id: BridgeId
     name: Column[str | None, "From the inventory."]
     material: Column[Material | None, "Of the bridge. An element may have its own."]
+    latitude: Column[float | None, "From the inventory, or else the median of its photos'."]
+    longitude: Column[float | None, "Likewise."]
     inspections: Column[int, "How many it has had."]
     latest_inspection_id: InspectionId
     latest_date: Column[datetime.date | None, "That inspection's first day."]
@@ -128,6 +136,9 @@ class BridgeRow:
     fusion_set_state: Column[
         State | None, "The worst that the fusion model set there, with `state_from: fusion`."
     ]
+    previous_state: Column[
+        State | None, "The worst last reading before the latest inspection. Null after the first."
+    ]
     state: Column[
         State | None,
         "The worst last reading of its cracks. Null, not `none`, when the latest inspection "
@@ -137,6 +148,7 @@ class BridgeRow:
     cracks: Column[int, "All of them."] = 0
     growing: Column[int, "Those that are widening or lengthening."] = 0
     new: Column[int, "Those that are `new`."] = 0
+    not_found: Column[int, "Those that are `not_found`, and so in no other count."] = 0
     max_width_mm: Column[float | None, "Of the widest."] = None
     length_mm: Column[float | None, "The sum over those with a scale."] = None
     length_px: Column[float, "The sum over all, each in its own photo's pixels."] = 0.0
@@ -147,3 +159,36 @@ class BridgeRow:
     priority_class: Column[int, "The first rule of the ranking that it meets, from 1."] = 0
     priority_rank: Column[int, "1 comes first."] = 0
     priority_reason: Column[str, "Why, in words."] = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorrectionRow:
+    """One row per correction that `review` has stored, also those that were taken back."""
+
+    bridge_id: BridgeId
+    track_id: Column[str | None, "The crack that it holds for now. Null if it no longer holds."]
+    verdict: Column[Verdict, "`not_a_crack`, `confirmed`, `gauge` or `undo`."]
+    gauge_mm: Column[float | None, "The width by a gauge."]
+    made_by: Column[str, "Who made it."]
+    made_at: Column[AwareDatetime, "When it was stored, in UTC."]
+    note: Column[str | None, "Theirs."]
+    path: Column[str, "Where the photo was then."]
+    content_hash: Column[str, "Of the photo. With `centreline`, this anchors it."]
+    centreline: Column[bytes, "As in `cracks`."]
+    crack_id: Column[str, "The id that the crack had then."]
+    model_max_width_mm: Column[float | None, "The width that the model had given it."]
+    model_version: ModelVersion
+
+    @classmethod
+    def of(cls, bridge_id: str, correction: Correction, track_id: str | None) -> Self:
+        same = "verdict", "gauge_mm", "path", "content_hash", "crack_id", "model_version"
+        return cls(
+            **{name: getattr(correction, name) for name in same},
+            bridge_id=bridge_id,
+            track_id=track_id,
+            made_by=correction.by,
+            made_at=correction.at,
+            note=correction.note or None,
+            centreline=correction.crack.centreline,
+            model_max_width_mm=correction.model_width_mm,
+        )

@@ -12,13 +12,27 @@ from crackfleet.states import Material, State
 
 BridgeId = Column[str | None, "The bridge's folder name. Always text."]
 InspectionId = Column[str | None, "The inspection's first day as text. Unique within a bridge."]
-Date = Column[datetime.date | None, "The date of the folder that holds the file."]
+Date = Column[datetime.date | None, "That of its folder, or where that has none, its own."]
 Path = Column[str, "Of the file, or of a clip's folder, relative to the archive."]
 Element = Column[str | None, "`element` from the nearest inspection.yaml."]
 Severity = Column[int | None, "0 to 3 for `none` to `macro`, else null. Sort by this."]
 ModelVersion = Column[str | None, "Names the weights and detection settings used."]
 Probability = Column[float | None, "The fusion model's probability of this state."]
 MaterialUsed = Column[Material | None, "Chooses the width limits. Null when it was misspelt."]
+
+
+class Review(StrEnum):
+    CONFIRMED = "confirmed"
+    GAUGED = "gauged"
+    NOT_A_CRACK = "not_a_crack"
+    REOPENED = "reopened"
+
+
+Reviewed = Column[
+    Review | None,
+    "An engineer's word: `confirmed`, `gauged`, `not_a_crack`, or `reopened` for a dismissed line "
+    "that has since gained a branch.",
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +49,7 @@ class ObservationRow:
     reason: Column[str | None, "Why it is not scored. On a scored row, a fault to look into."]
     state: Column[State | None, "That of its worst crack, or `none`. Null unless scored."] = None
     severity: Severity = None
-    state_source: Column[str | None, "What set the state: `width` or `fusion`."] = None
+    state_source: Column[str | None, "What set the state: `width`, `fusion` or `review`."] = None
     fusion_state: Column[
         State | None, "The fusion model's state for a clip. Null without a scale."
     ] = None
@@ -57,7 +71,7 @@ class ObservationRow:
     quality: Column[Flaw | None, "`good`, `blurred`, `dark` or `burnt_out`."] = None
     finest_mm: Column[float | None, "The finest crack it could have shown, at that quality."] = None
     material: MaterialUsed
-    material_source: Column[str | None, "`sidecar`, `inventory` or `default`."]
+    material_source: Column[str | None, "`settings`, `sidecar`, `inventory` or `default`."]
     temperature_c: Column[float | None, "`temperature_c` from the nearest inspection.yaml."]
     latitude: Column[float | None, "The camera's position in degrees north (WGS 84)."] = None
     longitude: Column[float | None, "The camera's position in degrees east."] = None
@@ -96,14 +110,19 @@ class CrackRow:
     width_px: Column[float, "The median along the crack."]
     width_mm: Column[float | None, "The median along the crack."]
     max_width_px: Column[float, "Its widest sustained stretch."]
+    widest_px: Column[tuple[float, ...], "The x and y of that stretch."]
+    width_error_px: Column[float, "Plus or minus, for the measurement."]
     max_width_mm: Column[float | None, "Its widest sustained stretch, which sets the state."]
     width_error_mm: Column[float | None, "Plus or minus, for measurement and scale together."]
-    state: Column[State, "`micro`, `medium`, `macro`, `unscaled` or `unrated`."]
+    state: Column[State, "`micro`, `medium`, `macro`, `unscaled`, `unrated`; `none` if dismissed."]
     severity: Severity
     state_low: Column[State, "The state at `max_width_mm` less the error."]
     severity_low: Column[int | None, "The severity of `state_low`."]
     state_high: Column[State, "The state at `max_width_mm` plus the error."]
     severity_high: Column[int | None, "The severity of `state_high`."]
+    review: Reviewed = None
+    model_state: Column[State, "Its state before any correction."]
+    model_max_width_mm: Column[float | None, "Its `max_width_mm` before any correction."]
     confidence: Column[float, "The probability that it is a crack, and not a look-alike."]
     texture_probability: Column[
         float | None, "The texture model's second opinion. Null unless `detection.texture` is set."

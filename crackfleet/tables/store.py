@@ -4,6 +4,7 @@ Workers add files to a bridge's journal. The run that holds the lock moves them 
 results and state. Each step can be repeated, so a kill between any two loses nothing.
 """
 
+import datetime
 import json
 import uuid
 from collections.abc import Collection, Mapping, Sequence
@@ -14,7 +15,19 @@ from typing import Generic, NamedTuple, TypeVar
 from pydantic import TypeAdapter
 
 from crackfleet.errors import CrackfleetError
-from crackfleet.records import Crop, Keepsake, Kind, Look, Match, Prior, Result, Status, Tally
+from crackfleet.records import (
+    Correction,
+    Crop,
+    Keepsake,
+    Kind,
+    Look,
+    Match,
+    Place,
+    Prior,
+    Result,
+    Status,
+    Tally,
+)
 from crackfleet.storage import Location
 from crackfleet.tables.folder import Tables, bridge_key
 from crackfleet.tables.parquet import (
@@ -43,6 +56,7 @@ class Attempt:
     reason: str | None = None
     content_hash: str | None = None  # set once the content was read and judged
     given_mm_per_px: float | None = None  # for a clip without depth
+    day: datetime.date | None = None  # of its folder, by the layout of that run
 
     @property
     def key(self) -> ResultKey:
@@ -122,6 +136,7 @@ class Ledger:
     digests: dict[str, str] = field(default_factory=dict)
     faulty: set[str] = field(default_factory=set)  # bridges with rows for `status` to show
     backlog: dict[str, Backlog] = field(default_factory=dict)  # of the bridges that have one
+    settings: str = "{}"  # those that the rows were last made with, as JSON
     rescore_since: str | None = None  # the run that began a `--rescore` which has not ended
     growth: dict[str, Growth] = field(default_factory=dict)  # of bridges with growing cracks
     revising: bool = False  # `growth` has changed, and the lives have not yet followed
@@ -193,6 +208,18 @@ class BridgeStore:
 
     def matches_file(self, matches: Sequence[Match]) -> tuple[Location, bytes]:
         return self.folder / "matches.parquet", encode(to_table(Match, matches))
+
+    def read_places(self) -> list[Place]:
+        return read_records(Place, self.folder / "places.parquet")
+
+    def places_file(self, places: Sequence[Place]) -> tuple[Location, bytes]:
+        return self.folder / "places.parquet", encode(to_table(Place, places))
+
+    def read_corrections(self) -> list[Correction]:
+        return read_records(Correction, self.folder / "corrections.parquet")
+
+    def corrections_file(self, corrections: Sequence[Correction]) -> tuple[Location, bytes]:
+        return self.folder / "corrections.parquet", encode(to_table(Correction, corrections))
 
     def keep(self, name: str, keepsakes: Mapping[str, Keepsake]) -> None:
         """Safe without the lock, like `append`, and comes before it. The files never change."""

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from crackfleet.archive.layout import PHOTOS, is_litter, suffix_of
+from crackfleet.archive.names import PHOTOS, is_litter, suffix_of
 from crackfleet.errors import UsageError
 from crackfleet.storage import Location, Where, locate
 from crackfleet.training.labels import Labelled, read_index, split_of

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from crackfleet.archive.layout import PHOTOS, is_litter, suffix_of
+from crackfleet.archive.names import PHOTOS, is_litter, suffix_of
 from crackfleet.errors import BadFileError, MissingError, UsageError
 from crackfleet.storage import Location, Where, locate
 from crackfleet.training.labels import Labelled, parse_split, read_index, resolve, split_of
@@ -36,15 +36,15 @@ def read_labels(where: Where) -> list[Labelled]:
     return _with_held_out(rows)
 
 
+def is_held_out(group: str) -> bool:
+    """By a hash of the name, so that a group keeps its side as more are labelled."""
+    return hashlib.sha256(group.encode()).digest()[0] < 256 * HELD_OUT
+
+
 def _with_held_out(rows: list[Labelled]) -> list[Labelled]:
-    """By a hash of the name, so that a photo keeps its side as more are labelled."""
     if any(row.split != "train" for row in rows):
         return rows
-
-    def is_held_out(row: Labelled) -> bool:
-        return hashlib.sha256(row.group.encode()).digest()[0] < 256 * HELD_OUT
-
-    return [replace(row, split="val") if is_held_out(row) else row for row in rows]
+    return [replace(row, split="val") if is_held_out(row.group) else row for row in rows]
 
 
 def _json(file: Location) -> Any:

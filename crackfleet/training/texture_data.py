@@ -1,20 +1,20 @@
 """What the texture model learns from. The slow steps go through a `Spread`, a chunk at a time."""
 
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from crackfleet.spread import Spread
 from crackfleet.texture.images import altered, squares
 from crackfleet.texture.settings import TextureTraining
 from crackfleet.training.labels import Labelled
 
 CHUNK = 128  # images
 VOCABULARY_IMAGES = 400
-Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # like `map`
 
 
 @dataclass(frozen=True)

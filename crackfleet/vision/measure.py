@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import shapely
 
-from crackfleet.geometry import inside, normals, path_length
+from crackfleet.geometry import inside, normals, path_length, widest_spot
 from crackfleet.records import Crack
 from crackfleet.vision import profiles
 from crackfleet.vision.centrelines import Branch, Trace
@@ -132,6 +132,7 @@ def measured_crack(
         length_px=sum(map(path_length, paths)),
         width_px=median,
         max_width_px=widest,
+        widest_px=tuple(widest_spot(paths, widths).tolist()),
         width_error_px=math.hypot(ERROR_PX, ERROR_SHARE * widest),
         confidence=confidence,
         clarity=clarity,

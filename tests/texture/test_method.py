@@ -67,7 +67,8 @@ def test_a_folder_that_names_no_class_is_refused(tmp_path):
 
 def test_the_command_reports_the_published_form(tmp_path):
     (tmp_path / "s.yaml").write_text(
-        "train_texture: {inputs: words, words: 9, epochs: 2, side_px: 32, copies: 1, pretrained: null}"
+        "train_texture:\n  {inputs: words, words: 9, epochs: 2, side_px: 32, copies: 1,\n"
+        "  pretrained: null}"
     )
     options = "--folds", 2, "--json", "--config", tmp_path / "s.yaml"
     found = json.loads(

@@ -1,0 +1,131 @@
+"""The report: a page for the fleet, and one for each bridge that has changed."""
+
+import datetime
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from crackfleet import __version__
+from crackfleet.actions.bridge_page import Site, write_page
+from crackfleet.actions.settings import Settings
+from crackfleet.actions.status import read_status
+from crackfleet.errors import UsageError
+from crackfleet.report.pages import design, render
+from crackfleet.report.settings import Report
+from crackfleet.spread import Spread
+from crackfleet.storage import Location, Where, locate
+from crackfleet.tables.folder import Tables, bridge_key, open_tables
+from crackfleet.tables.history_schema import BridgeRow
+from crackfleet.tables.parquet import from_table
+from crackfleet.tables.schema import InspectionRow
+from crackfleet.tables.store import ledger
+
+BUILT = "built.json"
+MOST_FAULTS = 300
+PAGES_AT_ONCE = 1000  # between records of progress
+
+
+class Built(NamedTuple):
+    front_page: Location
+    bridges: int
+    rebuilt: int
+
+
+def build_report(
+    where: Where, out: Where, settings: Report | None = None, spread: Spread = map
+) -> Built:
+    tables, folder = open_tables(where), locate(out)
+    archive = locate(tables.runs()[-1].archive)
+    tables.require_outside(folder)
+    if archive.contains(folder):
+        raise UsageError(f"{folder}: the archive is never written to; put the report outside it")
+    scored_with = Settings.model_validate_json(ledger(tables).load().settings)
+    site = Site(
+        tables.root,
+        archive,
+        folder,
+        scored_with.model_copy(update={"report": settings or Report()}),
+    )
+    bridges, inspections = tables.bridges(), dict[str | None, list[InspectionRow]]()
+    for row in from_table(InspectionRow, tables.inspections()):
+        inspections.setdefault(row.bridge_id, []).append(row)
+    built = _built(folder)
+    wanted = _versions(site, tables, bridges)
+    stale = [b for b in bridges if built.get(_name(b)) != wanted[_name(b)]]
+    for first in range(0, len(stale), PAGES_AT_ONCE):
+        some = stale[first : first + PAGES_AT_ONCE]
+        list(spread(partial(_write, site), [(b, inspections.get(b.bridge_id, [])) for b in some]))
+        built |= {_name(bridge): wanted[_name(bridge)] for bridge in some}
+        (folder / BUILT).write(json.dumps(built).encode())
+    (folder / "index.html").write(fleet_page(tables, bridges, inspections))
+    for name in built.keys() - wanted.keys():
+        (folder / "bridges" / name).delete()
+    return Built(folder / "index.html", len(bridges), len(stale))
+
+
+def _write(site: Site, rows: tuple[BridgeRow, list[InspectionRow]]) -> None:
+    write_page(site, *rows)
+
+
+def _name(bridge: BridgeRow) -> str:
+    return f"{bridge_key(bridge.bridge_id or '')}.html"
+
+
+def _built(folder: Location) -> dict[str, str]:
+    """The version of each page that is there. Without a readable record, all are built again."""
+    try:
+        built = dict(json.loads((folder / BUILT).read_if_present() or "{}"))
+    except (ValueError, TypeError):
+        return {}
+    return {name: built[name] for name in (folder / "bridges").names() if name in built}
+
+
+def _versions(site: Site, tables: Tables, bridges: Sequence[BridgeRow]) -> dict[str, str]:
+    """A bridge's `trends` file is written whenever its rows change. Its rank is not shown."""
+    stamps = {entry.path: entry.stamp for entry in (tables.root / "trends").walk(deep=False)}
+    common = __version__, design(), site.settings.report, tables.root.url
+    return {
+        _name(bridge): hashlib.sha256(repr((common, own)).encode()).hexdigest()[:16]
+        for bridge in bridges
+        for own in [
+            (stamps.get(_name(bridge).replace(".html", ".parquet")), bridge.priority_reason)
+        ]
+    }
+
+
+def fleet_page(
+    tables: Tables, bridges: Sequence[BridgeRow], inspections: dict[str | None, list[InspectionRow]]
+) -> bytes:
+    status = read_status(tables.root, MOST_FAULTS)
+    unscored = {
+        name: sum(row.rejected + row.failed for row in own) for name, own in inspections.items()
+    }
+    columns = "priority_rank bridge_id name state previous_state cracks growing new not_found"
+    columns += " max_width_mm years_to_next_limit latest_date latitude longitude priority_reason"
+    rows = [
+        [
+            *(_short(getattr(b, name)) for name in columns.split()),
+            _name(b),
+            unscored.get(b.bridge_id, 0),
+        ]
+        for b in bridges
+    ]
+    return render(
+        "fleet",
+        tables=tables.root.url,
+        data={"columns": [*columns.split(), "page", "unscored"], "rows": rows},
+        bridges=len(bridges),
+        states=Counter(bridge.state or "unknown" for bridge in bridges),
+        growing=sum(bool(bridge.growing) for bridge in bridges),
+        status=status,
+        backlog=ledger(tables).load().whole_backlog(),
+        updated=status.runs[-1].started_at.astimezone(datetime.UTC),
+        most_faults=MOST_FAULTS,
+    )
+
+
+def _short(value: object) -> object:
+    return round(value, 5) if isinstance(value, float) else value

@@ -1,0 +1,26 @@
+"""What a file's name says of it."""
+
+PHOTOS = {"jpg", "jpeg", "jpe", "jfif", "mpo", "png", "tif", "tiff", "bmp", "webp"}
+PHOTOS |= {"heic", "heif", "hif", "avif"}
+RAW_PHOTOS = {"dng", "cr2", "cr3", "nef", "arw", "raf", "orf", "rw2", "pef", "srw", "iiq", "3fr"}
+OTHER_PHOTOS = {"gif", "jp2", "jxl"}
+VIDEOS = {"mp4", "mov", "m4v"}
+OTHER_VIDEOS = {"avi", "mkv", "wmv", "mts", "m2ts", "webm", "mpg", "mpeg", "bag"}
+IMAGES = PHOTOS | RAW_PHOTOS | OTHER_PHOTOS | VIDEOS | OTHER_VIDEOS
+_LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "#recycle", "$recycle.bin"}
+_LITTER |= {"system volume information", "lost+found"}
+
+
+def is_litter(name: str) -> bool:
+    """Left by an operating system, a NAS or an upload under way."""
+    return name.startswith((".", "~$")) or name.lower() in _LITTER
+
+
+def suffix_of(path: str) -> str:
+    return path.rpartition(".")[2].lower()
+
+
+def folders_above(path: str) -> list[str]:
+    """From the top of the archive, which is "", down to the path itself: a clip is a folder."""
+    names = path.split("/")
+    return ["/".join(names[:depth]) for depth in range(len(names) + 1)]

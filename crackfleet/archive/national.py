@@ -1,0 +1,73 @@
+"""The delimited file of the US National Bridge Inventory, as the FHWA publishes it."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from crackfleet.archive.facts import Facts
+from crackfleet.states import Material
+
+ID = "structure_number_008"
+# Text is quoted with apostrophes, and may hold commas and apostrophes of its own.
+_CELL = re.compile(r"(?:^|,)('.*?'(?=,|$)|[^,]*)")
+_SPANS = {  # item 43A
+    **dict.fromkeys("12", Material.REINFORCED),
+    **dict.fromkeys("34", Material.STEEL),
+    **dict.fromkeys("56", Material.PRESTRESSED),
+    "7": Material.TIMBER,
+}
+_OTHER_SPANS = {"8": "masonry", "9": "aluminium or iron"}
+_DECKS = {  # item 107. Precast panels may be prestressed, so they follow a concrete span.
+    "1": Material.REINFORCED,
+    **dict.fromkeys("3456", Material.STEEL),
+    "8": Material.TIMBER,
+}
+_EASTERN_STATES = {"66", "69"}  # Guam and the Northern Marianas
+
+
+def is_as_published(data: bytes) -> bool:
+    """Not so once a spreadsheet has saved it, which quotes in its own way."""
+    return data.startswith(b"STATE_CODE_001,") and b"\"'" not in data
+
+
+def published_rows(data: bytes) -> Iterator[dict[str, str]]:
+    header, *lines = data.decode(errors="replace").splitlines()
+    names = header.lower().split(",")
+    return (
+        dict(zip(names, _CELL.findall(line), strict=False)) for line in lines if line.strip(", ")
+    )
+
+
+def national_facts(row: Mapping[str, str]) -> tuple[str, Facts] | None:
+    """None for the record of a route that passes under a bridge."""
+
+    def cell(name: str) -> str:
+        return " ".join(row.get(name, "").strip(" '").split())
+
+    if cell("record_type_005a") not in ("", "1"):
+        return None
+    code, deck = cell("structure_kind_043a"), cell("deck_structure_type_107")
+    span = _SPANS.get(code)
+    panels = Material.REINFORCED if deck == "2" and span is not Material.PRESTRESSED else None
+    kind = _OTHER_SPANS.get(code, f"code '{code}'")
+    problem = f"the inventory: the main span is {kind}; give the material in an inspection.yaml"
+    north, west = _degrees(cell("lat_016"), 90), _degrees(cell("long_017"), 180)
+    sign = 1 if cell("state_code_001") in _EASTERN_STATES else -1
+    return cell(ID), Facts(
+        name=" over ".join(filter(None, map(cell, ("facility_carried_007", "features_desc_006a"))))
+        or None,
+        material=span,
+        material_source="inventory",
+        deck_material=_DECKS.get(deck, panels),
+        position=(north, sign * west) if north and west else None,
+        unknown=() if span else ("material",),
+        problems=() if span else (problem,),
+    )
+
+
+def _degrees(text: str, limit: float) -> float | None:
+    """From DDDMMSSss, whose leading zeros may be gone."""
+    if not re.fullmatch(r"[0-9]{7,9}", text):
+        return None
+    minutes, seconds = int(text[-6:-4]), int(text[-4:]) / 100
+    degrees = int(text[:-6]) + minutes / 60 + seconds / 3600
+    return round(degrees, 6) if minutes < 60 and seconds <= 60 and degrees <= limit else None

@@ -1,0 +1,43 @@
+"""`report` and `export`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from crackfleet.cli.output import Address, Config, TablesPath, say
+from crackfleet.words import count
+
+
+def report(
+    tables: TablesPath,
+    out: Annotated[str, typer.Option(metavar="DIR", help="A folder or s3:// URL for the site.")],
+    address: Address = None,
+    config: Config = None,
+) -> None:
+    """Build a static site with the ranked bridges, and the pictures behind each number."""
+    from crackfleet.actions.settings import load_settings
+    from crackfleet.pipelines.report import report as run
+
+    built = run(tables, out, load_settings(config, cluster={"address": address}))
+    say(
+        f"Built {built.rebuilt:,} of {count(built.bridges, 'bridge page')}. Open {built.front_page}"
+    )
+
+
+def export(
+    tables: TablesPath,
+    out: Annotated[
+        str, typer.Option(metavar="FILE", help="A .geojson, .xlsx or (for COCO) .json file.")
+    ],
+    form: Annotated[
+        Literal["geojson", "xlsx", "coco", "labels"] | None,
+        typer.Option(
+            "--format", help="`labels` writes reviewed cracks into a folder, to train on."
+        ),
+    ] = None,
+    bridge: Annotated[str | None, typer.Option(metavar="ID", help="Only this bridge.")] = None,
+) -> None:
+    """Write GeoJSON for a map, crack lengths for a spreadsheet, or labels for training."""
+    from crackfleet.actions.export import export as run
+
+    say(f"Wrote {run(tables, out, form, bridge)} to {out}")

@@ -1,0 +1,12 @@
+"""The report, by Ray when many bridges have changed."""
+
+from crackfleet.actions.report import Built, build_report
+from crackfleet.actions.settings import Settings
+from crackfleet.pipelines.spread import RaySpread
+from crackfleet.storage import Where
+
+
+def report(tables: Where, out: Where, settings: Settings | None = None) -> Built:
+    settings = settings or Settings()
+    with RaySpread(settings.cluster) as spread:
+        return build_report(tables, out, settings.report, spread)

@@ -1,0 +1,84 @@
+"""GeoJSON, Excel and COCO files from rows."""
+
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import shapely
+import xlsxwriter
+
+from crackfleet.errors import UsageError
+
+Row = dict[str, Any]
+SHEET_ROWS = 1_048_575  # Excel's limit, below the header
+BRUSH_PX = 3  # a crack's outline is this much wider than the crack
+
+
+def geojson(kinds: Mapping[str, Iterable[Row]]) -> bytes:
+    """Points, with their kind as `feature`. One whose position is unknown has no geometry."""
+    features = []
+    for kind, rows in kinds.items():
+        for row in rows:
+            position = [row.pop("longitude"), row.pop("latitude")]
+            point = None if None in position else {"type": "Point", "coordinates": position}
+            feature = {"type": "Feature", "geometry": point, "properties": {"feature": kind, **row}}
+            features.append(json.dumps(feature, default=str, ensure_ascii=False).encode())
+    return b'{"type": "FeatureCollection", "features": [\n%b\n]}\n' % b",\n".join(features)
+
+
+def workbook(sheets: Mapping[str, tuple[Sequence[str], Iterable[Row]]]) -> bytes:
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"default_date_format": "yyyy-mm-dd"}) as book:
+        bold, decimal = book.add_format({"bold": True}), book.add_format({"num_format": "0.000"})
+        for title, (header, rows) in sheets.items():
+            sheet, number = book.add_worksheet(title), 0
+            sheet.write_row(0, 0, header, bold)
+            for number, row in enumerate(rows, 1):
+                if number > SHEET_ROWS:
+                    raise UsageError("that is more rows than Excel takes; give --bridge")
+                for column, value in enumerate(row.values()):
+                    # `write` would take some text for a formula or a link.
+                    write = sheet.write_string if isinstance(value, str) else sheet.write
+                    write(number, column, value, decimal if isinstance(value, float) else None)
+            sheet.freeze_panes(1, 0)
+            sheet.autofilter(0, 0, number, len(header) - 1)
+            sheet.autofit(400)
+    return buffer.getvalue()
+
+
+def coco(photos: Iterable[list[Row]]) -> bytes:
+    """From the rows of each photo's cracks. A sound photo has one, without a centreline."""
+    images: list[Row] = []
+    annotations: list[Row] = []
+    for number, rows in enumerate(photos, 1):
+        width, height = rows[0]["image_width_px"], rows[0]["image_height_px"]
+        images.append(
+            {"id": number, "file_name": rows[0]["path"], "width": width, "height": height}
+        )
+        for row in (row for row in rows if row["centreline"]):
+            own = {"id": len(annotations) + 1, "image_id": number, "category_id": 1, "iscrowd": 0}
+            facts = {name: row[name] for name in ("crack_id", "state", "max_width_mm", "review")}
+            own |= _outline(row["centreline"], row["max_width_px"], width, height)
+            annotations.append(own | {"score": row["confidence"], "attributes": facts})
+    about = {"description": "Model-labelled by crackfleet. Coordinates are of the upright photos."}
+    parts = {
+        "images": images,
+        "annotations": annotations,
+        "categories": [{"id": 1, "name": "crack"}],
+    }
+    return json.dumps({"info": about, "licenses": [], **parts}).encode()
+
+
+def _outline(centreline: bytes, width_px: float, width: int, height: int) -> Row:
+    """A polygon for each branch: COCO's have no holes, and branches can close a loop."""
+    lines = shapely.get_parts(shapely.transform(shapely.from_wkb(centreline), lambda xy: xy + 0.5))
+    areas = shapely.buffer(shapely.simplify(lines, 0.5), (width_px + BRUSH_PX) / 2, quad_segs=2)
+    areas = shapely.get_parts(shapely.clip_by_rect(areas, 0, 0, width, height))
+    left, top, right, bottom = shapely.total_bounds(areas).round(1).tolist()
+    rings = (shapely.get_coordinates(ring)[:-1] for ring in shapely.get_exterior_ring(areas))
+    return {
+        "segmentation": [ring.round(1).ravel().tolist() for ring in rings],
+        "bbox": [left, top, round(right - left, 1), round(bottom - top, 1)],
+        "area": round(float(shapely.union_all(areas).area), 1),
+    }

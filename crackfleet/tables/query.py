@@ -1,0 +1,55 @@
+"""DuckDB with the tables as views."""
+
+import glob
+import re
+from collections.abc import Collection
+
+import duckdb
+
+from crackfleet.errors import UsageError
+from crackfleet.storage import Location, Where
+from crackfleet.tables.folder import ALL, PER_BRIDGE, TABLES, Tables, open_tables
+
+# DuckDB would fetch extensions from the internet as it saw fit.
+_OFFLINE = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+
+
+def connect(
+    where: Where, bridge_id: str | None = None, only: Collection[str] = TABLES
+) -> duckdb.DuckDBPyConnection:
+    """With `bridge_id`, every view holds just that bridge, and no other's files are opened."""
+    tables = open_tables(where)
+    connection = duckdb.connect(config={**_OFFLINE})
+    connection.execute("set TimeZone = 'UTC'")
+    if filesystem := tables.root.for_fsspec():
+        connection.register_filesystem(filesystem)
+    if bridge_id is not None and tables.bridge_file("trends", bridge_id).read_if_present() is None:
+        raise UsageError(f"{tables.root}: there is no bridge {bridge_id}")
+    for name in only:
+        rows = connection.read_parquet(_pattern(tables, name, bridge_id), hive_partitioning=False)
+        if bridge_id is not None and "bridge_id" in rows.columns:
+            rows = rows.filter(
+                duckdb.ColumnExpression("bridge_id") == duckdb.ConstantExpression(bridge_id)
+            )
+        rows.create_view(name)
+    return connection
+
+
+def query(where: Where, sql: str, bridge_id: str | None = None) -> duckdb.DuckDBPyRelation | None:
+    """Opens only the tables that `sql` names: listing a fleet's files outlasts most queries."""
+    words = set(re.findall(r"\w+", sql.lower()))
+    about_all = words & {"show", "describe", "information_schema", "duckdb_columns", "pragma"}
+    return connect(where, bridge_id, TABLES if about_all else words & TABLES.keys()).sql(sql)
+
+
+def _pattern(tables: Tables, name: str, bridge_id: str | None) -> str:
+    folder = tables.root / name
+    if name not in PER_BRIDGE:
+        return _literal(folder / ALL)
+    if bridge_id is None:
+        return f"{_literal(folder)}/*.parquet"
+    return _literal(tables.bridge_file(name, bridge_id))
+
+
+def _literal(file: Location) -> str:
+    return glob.escape(file.url)

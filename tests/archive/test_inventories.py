@@ -1,0 +1,86 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crackfleet.archive.facts import Facts, merge
+from crackfleet.archive.inventory import parse_inventory
+from tests.site import photo
+
+HEADER = (
+    "STATE_CODE_001,STRUCTURE_NUMBER_008,RECORD_TYPE_005A,FEATURES_DESC_006A,FACILITY_CARRIED_007,"
+    "LAT_016,LONG_017,STRUCTURE_KIND_043A,DECK_STRUCTURE_TYPE_107"
+)
+ROWS = [
+    [
+        "02",
+        "           0176",
+        "1",
+        "'O'HARA, WEST FORK  '",
+        "'MAIN ST'",
+        "61303600",
+        "149150000",
+        "3",
+        "1",
+    ],
+    ["02", "           0176", "2", "'MAIN ST'", "'A ROAD BELOW'", "0", "0", "", ""],
+    ["66", "00000000000GU12", "1", "'A RIVER'", "''", "13300000", "144450000", "5", "2"],
+    ["02", "100210000001050", "1", "'STREAM'", "'A ROAD'", "0", "0", "8", "N"],
+]
+PUBLISHED = "\r\n".join([HEADER, *map(",".join, ROWS)]).encode()
+
+
+def resaved():
+    text = io.StringIO()
+    csv.writer(text, delimiter=";").writerows([HEADER.split(","), *ROWS])
+    return text.getvalue().encode("utf-8-sig")
+
+
+@pytest.mark.parametrize("data", [PUBLISHED, resaved()])
+def test_the_national_file_is_read_as_it_is(data):
+    found = parse_inventory(data, {"176", "GU12", "100210000001050"})
+    steel, guam, masonry = found["176"], found["GU12"], found["100210000001050"]
+    assert (steel.name, steel.position) == ("MAIN ST over O'HARA, WEST FORK", (61.51, -149.25))
+    assert [merge([steel, Facts(element=e)]).material for e in ("girder", "Deck 2")] == [
+        "steel",
+        "reinforced",
+    ]
+    assert (guam.material, guam.deck_material, guam.position) == (
+        "prestressed",
+        None,
+        (13.5, 144.75),
+    )
+    assert (masonry.material_or_default, masonry.position) == (None, None)
+    assert "masonry" in masonry.problems[0]
+
+
+def test_a_states_file_at_the_top_of_the_archive_is_the_inventory(site):
+    site.put("AK19.txt", PUBLISHED)
+    site.put("0176/2026-05-04/a.jpg", photo())
+    site.score()
+    (bridge,) = site.rows("bridges")
+    assert (bridge["material"], bridge["state"], bridge["latitude"]) == ("steel", "unrated", 61.51)
+    assert bridge["priority_class"] > 1  # a steel bridge does not make it a crack in steel
+
+
+def test_an_id_that_a_spreadsheet_rounded_gets_no_default_material():
+    found = parse_inventory(b"bridge_id,material\n1.0021E+14,timber", {"100210000001050", "7"})
+    assert list(found) == ["100210000001050"]
+    assert found["100210000001050"].material_or_default is None
+
+
+@given(st.floats(1, 89), st.floats(1, 179), st.sampled_from(["{:.5f}", "{:.5f}°"]), st.booleans())
+def test_a_position_reads_alike_however_it_is_typed(north, west, form, commas):
+    row = f"1.0;{form.format(north)} N;{form.format(west)}W"
+    text = "Bridge ID;Lat;Lon\n1.0" + (row.replace(".", ",") if commas else row)[3:]
+    assert parse_inventory(text.encode(), {"001"})["001"].position == pytest.approx(
+        (north, -west), abs=1e-5
+    )
+
+
+def test_a_wrong_position_is_named_and_spoils_nothing_else():
+    facts = parse_inventory(b"bridge_id,material,latitude,longitude\n1,steel,149,61", {"1"})["1"]
+    assert (facts.material, facts.position) == ("steel", None)
+    assert "latitude 149" in facts.problems[0]
