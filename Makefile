@@ -7,7 +7,7 @@ WITH_TOOLS := PATH="$$PATH:/usr/sbin:$(CURDIR)/.minio/bin"
 SEALED := unshare --net --pid --uts --mount-proc --fork --kill-child \
 	sh -c 'ip link set lo up && hostname localhost && "$$@"' sh
 
-.PHONY: demo test lint docs wheel cluster-drill drills bench accuracy
+.PHONY: demo test lint docs wheel cluster-drill drills bench accuracy segmenter texture
 
 demo: $(INSTALLED)
 	$(BIN)/crackfleet demo
@@ -40,6 +40,19 @@ bench: $(INSTALLED) .peer/.installed
 
 accuracy: $(INSTALLED)
 	$(BIN)/python -m benchmarks.accuracy "$(DATA)"
+
+SETS := $(foreach set,sdnet-deck sdnet-wall crack-seg,"$(DATA)/$(set)/index.csv") \
+	--clutter "$(DATA)/bridge-clutter/index.csv"
+
+segmenter: $(INSTALLED)
+	$(BIN)/crackfleet train segmenter $(SETS) "$(DATA)/ccic/index.csv" \
+		--config configs/segmenter.yaml --out build/first-round
+	$(BIN)/crackfleet train segmenter $(SETS) "$(DATA)/ccic/index.csv" --from build/first-round \
+		--config configs/segmenter-second-round.yaml --out crackfleet/models/segmenter
+
+texture: $(INSTALLED)
+	$(BIN)/crackfleet train texture $(SETS) --finds \
+		--config configs/texture.yaml --out crackfleet/models/texture
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv

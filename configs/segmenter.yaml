@@ -1,4 +1,4 @@
-# The recipe of the shipped segmenter. docs/segmenter.md has the command.
+# The first round of the shipped segmenter: `make segmenter DATA=...`.
 train_segmenter:
   epochs: 35
   overlays: 6000

@@ -52,14 +52,14 @@ def save_answer(where: Where, sql: str, out: Where, bridge_id: str | None = None
 
 
 def _rows(found: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
-    while batch := found.fetchmany(BATCH_ROWS):
-        yield from batch
+    for batch in found.to_arrow_reader(BATCH_ROWS):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
-    except duckdb.Error as error:
+    except (duckdb.Error, pa.ArrowException, OSError) as error:  # Arrow passes on later ones
         kind = StorageError if isinstance(error, duckdb.IOException) else UsageError
         raise kind(" ".join(str(error).partition("\nLINE")[0].split())) from None

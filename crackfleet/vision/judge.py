@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
-from crackfleet.geometry import normals, vertices
+from crackfleet.geometry import inside, normals, vertices
 from crackfleet.records import Crack
 
 JUDGE = "judge.json"
@@ -29,6 +29,10 @@ def evidence(grey: np.ndarray, crack: Crack) -> dict[str, float]:
     shades = np.log(
         cv2.remap(grey, spots, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) + 4.0
     )
+    shown = inside(spots.reshape(-1, 2), grey.shape).reshape(shades.shape)
+    shades = np.where(
+        shown, shades, shades[:, ::-1]
+    )  # past the photo's edge, mirror the other side
     left, right = shades[:, :2].mean(axis=1), shades[:, -2:].mean(axis=1)
     relative = shades - ((left + right) / 2)[:, None]
     depth, means = -relative[:, 4], relative.mean(axis=0)

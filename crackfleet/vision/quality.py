@@ -16,6 +16,8 @@ FEATURELESS = 0.004  # contrast at 4 px, as a share of the grey: sky, or a surfa
 # Sharp concrete has about equal contrast in each octave. A drop below these shares is a blur of
 # some 2, 4 and 8 px, which hides cracks up to the widths beside them.
 BLURS = ((2, 0.53, 3.0), (4, 0.58, 6.0), (4, 0.42, 12.0))  # the finer step, share, finest px
+SHAKEN, SHAKEN_FINEST_PX = 0.55, 8.0  # a moving camera leaves one direction this share of detail
+DIAGONAL = 1.2  # a diagonal step is longer, and finds this much more contrast
 ONLY_NOISE = 1.15  # noise has more contrast in each finer octave
 
 
@@ -40,14 +42,15 @@ def _blurred_finest_px(patches: np.ndarray) -> float:
     textured = bends[4].mean(axis=0) > FEATURELESS * patches.mean(axis=(1, 2))
     if textured.mean() < 1 - NEARLY_ALL:
         return BLURS[-1][2]
-    # In the worst direction, since a shaken camera blurs only one.
     shares = {
         step: np.median((bends[step] / (bends[2 * step] + 0.05)).min(axis=0)[textured])
         for step in (2, 4)
     }
     if shares[2] > ONLY_NOISE and shares[4] < 0.7 * shares[2]:
         return BLURS[-1][2]
-    hidden = (finest_px for step, share, finest_px in BLURS if shares[step] < share)
+    hidden = [finest_px for step, share, finest_px in BLURS if shares[step] < share]
+    by_direction = np.median(bends[2][:, textured], axis=1) / (1, 1, DIAGONAL, DIAGONAL)
+    hidden += [SHAKEN_FINEST_PX] if by_direction.min() < SHAKEN * by_direction.max() else []
     return max(hidden, default=SHARP_FINEST_PX)
 
 

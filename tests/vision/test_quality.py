@@ -11,7 +11,7 @@ SPOILT = {
     "far out of focus": ("blurred", lambda grey: cv2.GaussianBlur(grey, (0, 0), 8)),
     "shaken": ("blurred", lambda grey: cv2.blur(grey, (15, 1))),
     "dim": ("dark", lambda grey: grey * (12 / grey.mean())),
-    "overexposed": ("burnt_out", lambda grey: grey * (275 / grey.mean())),
+    "overexposed": ("burnt_out", lambda grey: grey * (256 / grey.mean())),
 }
 
 

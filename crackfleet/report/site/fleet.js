@@ -47,7 +47,7 @@ function rowOf(bridge) {
 function plot(shown) {
   const placed = shown.filter((bridge) => bridge.latitude !== null);
   byId("map").hidden = !bridges.some((bridge) => bridge.latitude !== null);
-  const caption = `Positions of ${placed.length} of ${shown.length}, north up. The first are numbered.`;
+  const caption = `Positions of ${placed.length} of ${shown.length}, north up, the first by rank.`;
   byId("map").lastChild.textContent = caption;
   const rangeOf = (name) => {
     const values = placed.map((bridge) => bridge[name]).sort((a, b) => a - b);
