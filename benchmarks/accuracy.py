@@ -1,4 +1,7 @@
-"""Accuracy of what `score` writes with default settings: `make accuracy DATA=...`."""
+"""Accuracy of what `score` writes with default settings: `make accuracy DATA=...`.
+
+Further arguments, such as `--config FILE`, go to `score`.
+"""
 
 import csv
 import sys
@@ -47,7 +50,7 @@ def show(name: str, figures: dict[str, float | None]) -> None:
     print(f"{name}:", ", ".join(f"{k} {v:.3f}" for k, v in figures.items() if v is not None))
 
 
-def main(data: Path) -> None:
+def main(data: Path, *options: str) -> None:
     sets = {
         name: [row for row in read_index(data / name / "index.csv") if row.split != "train"]
         for name in INDEXED
@@ -62,7 +65,7 @@ def main(data: Path) -> None:
     found: dict[str, list[dict[str, Any]]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         write_archive(Path(folder), files.items())
-        print(score(Path(folder))["model_version"])
+        print(score(Path(folder), *options)["model_version"])
         for crack in rows(Path(folder), "cracks"):
             found[crack["path"]].append(crack)
 
@@ -101,4 +104,4 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *sys.argv[2:])

@@ -1,6 +1,7 @@
 """`crackfleet score` as a user runs it, in a process of its own."""
 
 import json
+import statistics
 import subprocess
 import sys
 import time
@@ -20,12 +21,12 @@ def write_archive(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
         (locate(folder) / "archive" / path).write(data)
 
 
-def score(folder: Path, watch_memory: bool = False) -> dict[str, Any]:
+def score(folder: Path, *options: str, watch_memory: bool = False) -> dict[str, Any]:
     """The row of `runs`, with `wall_s`, and `worker_gb` for the largest resident set seen."""
     arguments = ["score", str(folder / "archive"), "--out", str(folder / "tables"), "--json"]
     started, peak = time.perf_counter(), 0
     with subprocess.Popen(
-        [sys.executable, "-m", "crackfleet", *arguments], stdout=subprocess.PIPE
+        [sys.executable, "-m", "crackfleet", *arguments, *options], stdout=subprocess.PIPE
     ) as run:
         while watch_memory and run.poll() is None:
             with suppress(psutil.Error, OSError, IndexError):  # processes come and go
@@ -42,3 +43,16 @@ def score(folder: Path, watch_memory: bool = False) -> dict[str, Any]:
 
 def rows(folder: Path, table: str) -> list[dict[str, Any]]:
     return pq.read_table(folder / "tables" / table).to_pylist()
+
+
+def timed(*arguments: object, times: int = 1) -> float:
+    """The seconds that a command takes, as a process of its own; the median of `times`."""
+    seconds = []
+    for _ in range(times):
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "crackfleet", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if done.returncode not in (0, 3):
+            raise SystemExit(f"{arguments} ended with status {done.returncode}: {done.stderr}")
+        seconds.append(time.perf_counter() - started)
+    return statistics.median(seconds)

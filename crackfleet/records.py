@@ -172,11 +172,11 @@ Found = tuple[Result, list[Keepsake]]
 
 
 @dataclass(frozen=True)
-class StoredLink:
-    first: int
+class Link:
+    first: int  # the index of the crack in each photo
     second: int
-    homography: bytes  # nine little-endian float64
-    shared: int
+    homography: bytes  # nine little-endian float64, between the photos, made exact at the crack
+    shared: int  # points
 
 
 @dataclass(frozen=True)
@@ -186,7 +186,7 @@ class Match:
     first: str
     second: str
     homography: bytes | None
-    links: tuple[StoredLink, ...]
+    links: tuple[Link, ...]
 
 
 class Verdict(StrEnum):

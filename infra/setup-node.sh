@@ -12,6 +12,7 @@ venv/bin/pip install --quiet --force-reinstall --no-deps "$wheel" # a new build 
 # `ray up`, `ray submit` and `ray down` each run their commands in a shell that reads .bashrc.
 cat > environment <<'END'
 export PATH=~/crackfleet/venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
+export MALLOC_ARENA_MAX=1 MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=1073741824 # faster workers
 if [ -f ~/crackfleet/node.env ]; then set -a; . ~/crackfleet/node.env; set +a; fi
 END
 grep -qs crackfleet/environment ~/.bashrc || echo '. ~/crackfleet/environment' >> ~/.bashrc

@@ -1,6 +1,7 @@
 """What the segmenter finds in labelled photos, right or wrong: examples for those that judge it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -20,8 +21,9 @@ from crackfleet.vision.settings import Detection
 # A segmenter makes few mistakes on the photos that it learned from, so it is made rash.
 RASH = Detection(threshold=0.2, min_length_px=32)
 ON_MASK = 0.6  # a find with more of its length on the mask is right
-DRAWN_SHARE, MISLED_SHARE = 0.05, 0.6  # of the sound photos, used again with something drawn on
-LARGEST_DRAWN_PX = 640
+DRAWN_SHARE, MISLED_SHARE = 0.03, 0.3  # of the sound photos, used again with something drawn on
+SMALLEST_DRAWN_PX, LARGEST_DRAWN_PX = 64, 640
+ZOOMS = (0.5, 0.5, 0.7, 1.5)
 
 
 def labelled_finds(
@@ -39,29 +41,36 @@ def labelled_finds(
         return ((grey, c, True) for c in finds(grey) if share_on_mask(c.centreline, mask) > ON_MASK)
 
     for row in rows:
-        grey, mask = row.load()
-        rng = np.random.default_rng(int(grey.sum()))
-        if mask is not None and mask.any():
-            yield from on_mask(grey, mask)
-        elif row.cracked:
-            best = sorted(finds(grey), key=lambda crack: crack.length_px * crack.clarity)[-1:]
-            yield from ((grey, crack, True) for crack in best)
-        else:
-            for variant in _sound_variants(rng, grey):
-                yield from ((variant, crack, False) for crack in finds(variant))
-            if rng.random() < DRAWN_SHARE:
+        photo = row.load()
+        rng = np.random.default_rng(int(photo[0].sum()))
+        for grey, mask in _sizes(rng, *photo):
+            if mask is not None and mask.any():
+                yield from on_mask(grey, mask)
+            elif row.cracked:
+                best = sorted(finds(grey), key=lambda crack: crack.length_px * crack.clarity)[-1:]
+                yield from ((grey, crack, True) for crack in best)
+            else:
+                yield from ((grey, crack, False) for crack in finds(grey))
                 side = min(*grey.shape, LARGEST_DRAWN_PX)
-                gain, drawn = random_crack(rng, side)
-                yield from on_mask(to_grey(grey[:side, :side] * gain), drawn)
+                square, chance = grey[:side, :side], rng.random()
+                if chance < DRAWN_SHARE:
+                    gain, drawn = random_crack(rng, side)
+                    yield from on_mask(to_grey(square * gain), drawn)
+                elif chance < DRAWN_SHARE + MISLED_SHARE:
+                    misled = to_grey(square * random_lookalike(rng, square.shape))
+                    yield from ((misled, crack, False) for crack in finds(misled))
 
 
-def _sound_variants(rng: np.random.Generator, grey: np.ndarray) -> Iterator[np.ndarray]:
-    yield grey
-    if max(grey.shape) <= LARGEST_DRAWN_PX:
-        zoom = rng.choice([0.6, 1.5])
-        yield cv2.resize(np.ascontiguousarray(grey.T), None, fx=zoom, fy=zoom)
-        if rng.random() < MISLED_SHARE:
-            yield to_grey(grey * random_lookalike(rng, grey.shape))
+def _sizes(
+    rng: np.random.Generator, grey: np.ndarray, mask: np.ndarray | None
+) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """Cracked and sound photos alike, or the size of a find would give its label away."""
+    yield grey, mask
+    if min(grey.shape) >= SMALLEST_DRAWN_PX * 2 and max(grey.shape) <= LARGEST_DRAWN_PX:
+        zoom = rng.choice(ZOOMS)
+        method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+        resized = partial(cv2.resize, dsize=None, fx=zoom, fy=zoom, interpolation=method)
+        yield resized(grey), None if mask is None else resized(mask)
 
 
 def find_examples(segmenter: Bundle, side_px: int, rows: Sequence[Labelled]) -> Examples:

@@ -1,7 +1,7 @@
 """Which cracks of two registered photos are the same crack."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain
 
 import numpy as np
 import shapely
@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from crackfleet.geometry import inside, moved, translation
 from crackfleet.history.looks import SIDE_PX
-from crackfleet.records import Crack, Look
+from crackfleet.records import Crack, Link, Look
 
 STEP_PX = 2.0
 # Registration is good to about this many pixels of the small copy. Lens distortion and relief can
@@ -17,7 +17,7 @@ STEP_PX = 2.0
 NEAR_COPY_PX, FAR_COPY_PX = 2.5, 10.0
 SHAPE_PX, SHAPE_SHARE = 2.5, 0.6
 MIN_SHARED, SURELY_SHARED = 10, 60  # points
-PROBES = 32
+PROBES, SAMPLES = 32, 256  # points that stand for a long line
 
 
 class Line:
@@ -31,25 +31,21 @@ class Line:
         self.tolerance_px = SHAPE_PX + 0.15 * crack.width_px
 
     def near(self, points: np.ndarray, tolerance_px: float) -> np.ndarray:
-        finite = np.nan_to_num(points, nan=-1e6)
-        return np.isfinite(self.tree.query(finite, distance_upper_bound=tolerance_px)[0])
+        """`points` must be finite."""
+        return np.isfinite(self.tree.query(points, distance_upper_bound=tolerance_px)[0])
 
     def likeliest_shift(self, points: np.ndarray, slack_px: float) -> np.ndarray | None:
         """The shift of at most `slack_px` that lays most of `points` on this line."""
-        close = points[self.near(points, slack_px)]
-        shifts = (self.points - close[:: len(close) // PROBES + 1, None]).reshape(-1, 2)
-        shifts = shifts[(np.abs(shifts[:, 0]) < slack_px) & (np.abs(shifts[:, 1]) < slack_px)]
-        if not len(shifts):
+        some = points[:: len(points) // SAMPLES + 1]
+        close = some[self.near(some, slack_px)]
+        if not len(close):
             return None
+        probes = close[:: len(close) // PROBES + 1]
+        around = self.tree.query_ball_point(probes, slack_px, np.inf, return_sorted=False)
+        own = np.fromiter(chain.from_iterable(around), int)
+        shifts = self.points[own] - np.repeat(probes, [len(one) for one in around], axis=0)
         cells = ((shifts + slack_px) // SHAPE_PX).astype(int) @ (int(slack_px) + 1, 1)
         return shifts[cells == np.bincount(cells).argmax()].mean(axis=0)
-
-
-class Link(NamedTuple):
-    first: int  # the index of the crack in each photo
-    second: int
-    homography: np.ndarray  # from the first photo's pixels to the second's, made exact at the crack
-    shared: int  # points
 
 
 def link(
@@ -75,7 +71,8 @@ def link(
             other = others[second]
             most = min(len(points), int(inside(moved(other.points, back), look.shape).sum()))
             if found := _align(points, other, most, copy_px):
-                yield Link(first, second, found[0] @ homography, found[1])
+                exact = found[0] @ homography
+                yield Link(first, second, exact.astype("<f8").tobytes(), found[1])
 
 
 def _align(
@@ -90,9 +87,8 @@ def _align(
         shift = other.likeliest_shift(points, slack * copy_px) if len(points) >= least else None
         if shift is not None:
             correction = _settled(points + shift, other) @ translation(shift)
-            shared = int(
-                np.count_nonzero(other.near(moved(points, correction), other.tolerance_px))
-            )
+            some = moved(points[:: len(points) // SAMPLES + 1], correction)
+            shared = round(float(other.near(some, other.tolerance_px).mean()) * len(points))
             if shared >= least:
                 return correction, shared
     return None

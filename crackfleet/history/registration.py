@@ -41,12 +41,13 @@ def register(first: Look, second: Look) -> np.ndarray | None:
     own, theirs = corners_of(first), corners_of(second)
     if min(len(own.points), len(theirs.points)) < MIN_CORNERS:
         return None
-    distances, nearest = cv2.batchDistance(
-        own.bits, theirs.bits, cv2.CV_32S, normType=cv2.NORM_HAMMING, K=2
-    )
-    clear = np.flatnonzero(distances[:, 0] < RATIO * distances[:, 1])
-    start, end = own.points[clear], theirs.points[nearest[clear, 0]]
-    fit = _fit(start, end) or _rough_fit(start, end)
+    start, end = _likely_pairs(own, theirs, 0)
+    fit = _fit(start, end)
+    if not fit or len(fit.points) < AMPLE_CORNERS:  # with much overlap, half the corners are enough
+        start, end = map(
+            np.concatenate, zip((start, end), _likely_pairs(own, theirs, 1), strict=True)
+        )
+        fit = _fit(start, end) or _rough_fit(start, end)
     for _ in range(2):
         if fit and len(fit.points) < AMPLE_CORNERS:
             fit = _fit(*_guided(own, theirs, fit.homography))
@@ -62,6 +63,15 @@ def register(first: Look, second: Look) -> np.ndarray | None:
     return (
         homography if is_same_surface(first, second, homography, moved(fit.points, here)) else None
     )
+
+
+def _likely_pairs(own: Corners, theirs: Corners, first: int) -> tuple[np.ndarray, np.ndarray]:
+    """For every second corner from `first`, the other photo's that is clearly most like it."""
+    distances, nearest = cv2.batchDistance(
+        own.bits[first::2], theirs.bits, cv2.CV_32S, normType=cv2.NORM_HAMMING, K=2
+    )
+    clear = np.flatnonzero(distances[:, 0] < RATIO * distances[:, 1])
+    return own.points[first::2][clear], theirs.points[nearest[clear, 0]]
 
 
 def _fit(start: np.ndarray, end: np.ndarray) -> _Fit | None:

@@ -12,7 +12,7 @@ from crackfleet.geometry import inside, moved
 from crackfleet.history.links import Line, link
 from crackfleet.history.registration import register
 from crackfleet.history.shortlist import shortlist
-from crackfleet.records import SHARP_FINEST_PX, Crack, Look, Match, StoredLink
+from crackfleet.records import SHARP_FINEST_PX, Crack, Link, Look, Match
 
 MIN_OVERLAP = 0.08  # of a photo, for a pair that is only inferred from two others
 MAX_INFERRED = 6  # pairs for each photo
@@ -54,7 +54,7 @@ class Survey:
         self.photos = sorted(photos, key=lambda photo: photo.key)
         self.matches: list[Match] = []  # the outcome of every pair that counts now
         self.neighbours: dict[Photo, dict[Photo, np.ndarray]] = {photo: {} for photo in self.photos}
-        self.links: list[tuple[Photo, Photo, StoredLink]] = []
+        self.links: list[tuple[Photo, Photo, Link]] = []
         self._known = {(match.first, match.second): match for match in known}
         self._lines = functools.lru_cache(256)(
             lambda photo: [Line(crack) for crack in photo.cracks]
@@ -84,11 +84,8 @@ class Survey:
         if homography is None:
             return Match(first.match_key, second.match_key, None, ())
         links = link(self._lines(first), first.look, self._lines(second), second.look, homography)
-        stored = (
-            StoredLink(a, b, exact.astype("<f8").tobytes(), shared) for a, b, exact, shared in links
-        )
         return Match(
-            first.match_key, second.match_key, homography.astype("<f8").tobytes(), tuple(stored)
+            first.match_key, second.match_key, homography.astype("<f8").tobytes(), tuple(links)
         )
 
     def _inferred(self, tried: set[tuple[Photo, Photo]]) -> list[tuple[Photo, Photo]]:

@@ -26,7 +26,14 @@ QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "disabled",
 }
-_EMBEDDED = {
+# glibc hands large blocks back after each photo or step, and then faults them in again. That
+# halves the speed of training. It reads these only as a process starts.
+KEEP_MEMORY = {
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+}
+_EMBEDDED = KEEP_MEMORY | {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: use loopback, on any system
     "GLOO_SOCKET_IFNAME": "lo" if os.path.exists("/sys/class/net/lo") else "lo0",
     "RAY_AUTH_MODE": "token",

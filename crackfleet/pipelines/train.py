@@ -14,17 +14,18 @@ from crackfleet.actions.train import Trainer, segmenter_trainer
 from crackfleet.bundles import Bundle, load_bundle
 from crackfleet.errors import BadFileError, MissingError, UsageError
 from crackfleet.pipelines.capacity import capacity
-from crackfleet.pipelines.cluster import adopt, connected, silence, stopped, storage_variables
+from crackfleet.pipelines.cluster import (
+    KEEP_MEMORY,
+    adopt,
+    connected,
+    silence,
+    stopped,
+    storage_variables,
+)
 from crackfleet.storage import Location, Where, locate
 
 OnEpoch = Callable[[dict[str, Any]], None]
 MAX_FAILURES = 3
-# glibc hands large blocks back after each step and faults them in again, which halves the speed.
-_KEEP_MEMORY = {
-    "MALLOC_ARENA_MAX": "1",
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(2**32),
-}
 
 
 def train_segmenter(
@@ -91,7 +92,7 @@ def run_trainer(
                 name=uuid.uuid4().hex,  # Ray would silently resume a name it has seen
                 storage_filesystem=filesystem,
                 storage_path=path,
-                worker_runtime_env={"env_vars": _KEEP_MEMORY},  # type: ignore[call-arg]
+                worker_runtime_env={"env_vars": KEEP_MEMORY},  # type: ignore[call-arg]
                 failure_config=ray.train.FailureConfig(max_failures=MAX_FAILURES),
                 checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
             ),

@@ -30,6 +30,7 @@ _SCALARS = {
 }
 
 
+@functools.cache
 def schema_of(record: type) -> pa.Schema:
     hints = get_type_hints(record)
     fields = [(name, _arrow_type(hint)) for name, hint in hints.items()]

@@ -11,7 +11,7 @@ from crackfleet.geometry import path_length
 from crackfleet.history.outlines import outlines
 from crackfleet.history.survey import Photo
 from crackfleet.history.tracks import find_tracks
-from crackfleet.records import StoredLink
+from crackfleet.records import Link
 from crackfleet.synthetic.visits import Spread
 from crackfleet.vision.measure import measured_crack
 from tests.years import cracked, history, line, surface, trend, visit
@@ -120,5 +120,5 @@ def test_a_view_beyond_the_horizon_of_the_latest_begins_a_track_of_its_own():
         for year in (2020, 2021)
     )
     behind = np.array([[1, 0, 0], [0, 1, 0], [-1, 0, 1]], "<f8").tobytes()
-    survey = SimpleNamespace(photos=[old, new], links=[(old, new, StoredLink(0, 0, behind, 9))])
+    survey = SimpleNamespace(photos=[old, new], links=[(old, new, Link(0, 0, behind, 9))])
     assert [len(outlines(track)) for track in find_tracks(survey)] == [1, 1]
