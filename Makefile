@@ -36,10 +36,11 @@ docs: $(INSTALLED)
 
 # DATA is a folder of the data sets in docs/benchmarks.md.
 bench: $(INSTALLED) .peer/.installed
-	$(BIN)/python -m benchmarks.speed "$(DATA)" .peer/bin/python
+	$(WITH_TOOLS) $(BIN)/python -m benchmarks "$(DATA)" $(PARTS)
 
 accuracy: $(INSTALLED)
 	$(BIN)/python -m benchmarks.accuracy "$(DATA)"
+	$(BIN)/python -m benchmarks.steadiness "$(DATA)"
 
 SETS := $(foreach set,sdnet-deck sdnet-wall crack-seg,"$(DATA)/$(set)/index.csv") \
 	--clutter "$(DATA)/bridge-clutter/index.csv"

@@ -1,6 +1,5 @@
 """Frames a second of `score` on one 640 x 480 clip, as frame folders and as a video."""
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -35,7 +34,3 @@ def main(data: Path) -> None:
                 f"fusion {row['fusion_state']}, start-up {run['startup_s']:.1f} s, "
                 f"{run['worker_gb']:.2f} GB"
             )
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

@@ -1,18 +1,29 @@
-"""What the size of a fleet costs: `python -m benchmarks.fleet`. It needs Chromium."""
+"""What the size of a fleet costs: 10,000 bridges, with 10 million files and cracks."""
 
+import multiprocessing
+import resource
 import shutil
-import tempfile
 import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
 from benchmarks.command import score, timed
 from benchmarks.large_tables import write_large_tables
+from benchmarks.trend_cost import InProcess
+from crackfleet.actions.plan import Job, input_digests
 from crackfleet.actions.report import fleet_page
-from crackfleet.storage import locate
-from crackfleet.synthetic.fleet import write_fleet
+from crackfleet.actions.score import Request, run
+from crackfleet.actions.settings import Settings
+from crackfleet.archive.listing import list_archive
+from crackfleet.storage import Entry, locate
+from crackfleet.storage.local import LocalLocation
+from crackfleet.storage.location import Ignore, ignore_nothing
+from crackfleet.synthetic.fleet import photograph, write_fleet
 from crackfleet.tables.folder import Tables
+from crackfleet.tables.store import Ledger, ledger
 
 BRIDGES, FILES = 10_000, 1000
 
@@ -38,14 +49,39 @@ def questions(folder: Path) -> None:
         print(f"the fleet page, until painted: {time.perf_counter() - started:.2f} s")
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        write_fleet(locate(folder / "archive"))
-        score(folder)
-        write_large_tables(folder / "tables", folder / "large", BRIDGES)
-        questions(folder)
+class LargeArchive(LocalLocation):
+    """Lists a thousand photos for each bridge that are not there, and then the files that are."""
+
+    def walk(self, ignore: Ignore = ignore_nothing, deep: bool = True) -> Iterator[Entry]:
+        for bridge in range(BRIDGES):
+            for number in range(FILES):
+                path = f"{bridge:06}/{2020 + number // 200}-05-04/DCIM/DJI_{number:04}.JPG"
+                stamp = bridge * FILES + number
+                etag = stamp * 0x9E3779B97F4A7C15F39CC0605CEDC835 % 2**128
+                yield Entry(path, 8_000_000 + stamp, f'{1_700_000_000 + stamp}"{etag:032x}"')
+        yield from super().walk(ignore, deep)
 
 
-if __name__ == "__main__":
-    main()
+def night(folder: Path) -> None:
+    """All 10 million files are known, and one new bridge has a first inspection of ten photos."""
+    archive, tables = LargeArchive(str(folder / "uploads")), Tables(locate(folder / "large"))
+    for seed in range(10):
+        (archive / f"999999/2026-05-04/{seed}.jpg").write(photograph(seed, 5.0))
+    job, started = Job(archive, tables.root, Settings(), "", "", ""), time.perf_counter()
+    listing = list_archive(archive, job.layout)
+    print(f"making up and packing 10 million entries: {time.perf_counter() - started:.0f} s")
+    known = [f"{bridge:06}" for bridge in range(BRIDGES)]
+    ledger(tables).save(Ledger(input_digests(job, listing, {}, known)))
+    started = time.perf_counter()
+    row = run(Request(archive, tables.root, Settings()), InProcess(), listing=listing)
+    peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"then {row.scored} photos: {time.perf_counter() - started:.1f} s; {peak_gb:.2f} GB")
+
+
+def main(folder: Path) -> None:
+    write_fleet(locate(folder / "archive"))
+    score(folder)
+    write_large_tables(folder / "tables", folder / "large", BRIDGES)
+    questions(folder)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        fresh.submit(night, folder).result()

@@ -38,7 +38,3 @@ def main() -> None:
     print(
         f"a graph: {ours:.2f} ms; the plain way: {plain:.0f} ms; {plain / ours:.0f} times as fast"
     )
-
-
-if __name__ == "__main__":
-    main()

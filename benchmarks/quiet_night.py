@@ -1,18 +1,16 @@
-"""A run with nothing new, beside a bare listing: `python -m benchmarks.quiet_night s3://BUCKET`.
-
-It fills the bucket, which should be a scratch one, with 100,000 objects for 100 bridges.
-"""
+"""A run with nothing new over 100,000 objects on MinIO, beside a bare listing."""
 
 import os
-import subprocess
-import sys
-import tempfile
 import time
+from pathlib import Path
+from unittest.mock import patch
 
 import botocore.session
 import s3fs
 
+from benchmarks.command import timed
 from crackfleet.synthetic.fleet import photograph
+from tests.servers import Minio
 
 BRIDGES, FILES = 100, 1000
 
@@ -34,22 +32,15 @@ def bare_listing_s(bucket: str) -> float:
     return time.perf_counter() - started
 
 
-def main(url: str) -> None:
-    places = f"{url}/archive", "--out", f"{url}/tables"
-    if not s3fs.S3FileSystem().exists(f"{url}/tables"):
+def main(scratch: Path) -> None:
+    places = "s3://quiet/archive", "--out", "s3://quiet/tables"
+    with Minio(scratch) as minio, patch.dict(os.environ, minio.variables):
+        s3fs.S3FileSystem().mkdir("quiet")
         fill(places[0])
-        subprocess.run([sys.executable, "-m", "crackfleet", "score", *places], check=True)
-    with tempfile.TemporaryDirectory() as home:
+        timed("score", *places)
         # A run that reached for this cluster would fail.
-        variables = os.environ | {"PREFECT_HOME": home, "RAY_ADDRESS": "127.0.0.1:1"}
+        os.environ.update(PREFECT_HOME=str(scratch), RAY_ADDRESS="127.0.0.1:1")
+        timed("report", places[2], "--out", f"{places[2]}/report", "--address", "local")
         for command in (["score"], ["nightly", "--once"], ["nightly", "--once"]):
-            listing_s, started = bare_listing_s(url.removeprefix("s3://")), time.perf_counter()
-            arguments = [sys.executable, "-m", "crackfleet", *command, *places]
-            printed = subprocess.run(arguments, env=variables, capture_output=True, check=True)
-            assert b"Nothing new" in printed.stdout
-            run_s = time.perf_counter() - started
+            listing_s, run_s = bare_listing_s("quiet"), timed(*command, *places)
             print(f"{' '.join(command)}: {run_s:.1f} s; a bare listing: {listing_s:.1f} s")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1].rstrip("/"))

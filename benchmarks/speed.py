@@ -6,7 +6,6 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -66,7 +65,3 @@ def main(data: Path, peer_python: str) -> None:
     print(f"outside scoring: {max(run['wall_s'] - run['scoring_s'] for run in runs):.1f} s at most")
     print(f"a run with nothing new: {again['wall_s']:.1f} s")
     print(f"48 MP: {big['megapixels_per_s']:.0f} MP/s, {big['worker_gb']:.2f} GB a worker")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2])

@@ -41,8 +41,6 @@ def extraction() -> None:
 
 
 def main(data: str, only: str | None = None, *forms: str) -> None:
-    if not only:
-        extraction()
     for name in [only] if only else ["ccic", "sdnet-deck"]:
         rows = read_classes(Path(data, name))
         for form in forms or FORMS:

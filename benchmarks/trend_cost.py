@@ -1,6 +1,5 @@
 """CPU seconds a photo that a new inspection spends on following cracks, against four earlier."""
 
-import sys
 import tempfile
 import time
 from collections.abc import Generator, Sequence
@@ -72,7 +71,3 @@ def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         few, many = (cost(surfaces[:count], Path(scratch, str(count))) for count in COUNTS)
     print(f"ten times the photos cost {many / few:.1f} times as much")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -112,13 +112,8 @@ def make_plan(
     tables = Tables(job.tables)
     inventory = _read_inventory(job, listing, {*bridge_ids, *ledger.digests})
     published = tables.published()
-    upper = [entry[:5] for entry in listing.upper_sidecars]
-    rules = f"{__version__}{job.settings.model_dump_json(include=ROW_SETTINGS)}{upper}"
     stale = []
-    for bridge_id in bridge_ids:
-        listed = listing.bridges[bridge_id].digest if bridge_id in listing.bridges else ""
-        inputs = f"{rules}{inventory.get(bridge_id)}{listed}"
-        digest = hashlib.sha256(inputs.encode()).hexdigest()[:32]
+    for bridge_id, digest in input_digests(job, listing, inventory, bridge_ids).items():
         current = ledger.digests.get(bridge_id) == digest and bridge_key(bridge_id) in published
         if job.rescore_since or job.prune or not current:
             own = job
@@ -128,6 +123,20 @@ def make_plan(
             stale.append((own, tables, plan, listing))
     with ThreadPoolExecutor(IO_THREADS) as pool:
         return list(pool.map(lambda item: _plan_bridge(*item), stale))
+
+
+def input_digests(
+    job: Job, listing: Listing, inventory: Mapping[str, Facts], bridge_ids: Sequence[str]
+) -> dict[str, str]:
+    """For each bridge, of all that its rows depend on but for the models."""
+    upper = [entry[:5] for entry in listing.upper_sidecars]
+    rules = f"{__version__}{job.settings.model_dump_json(include=ROW_SETTINGS)}{upper}"
+    common, digests = hashlib.sha256(rules.encode()).hexdigest(), {}
+    for bridge_id in bridge_ids:
+        listed = listing.bridges[bridge_id].digest if bridge_id in listing.bridges else ""
+        inputs = f"{common}{inventory.get(bridge_id)}{listed}"
+        digests[bridge_id] = hashlib.sha256(inputs.encode()).hexdigest()[:32]
+    return digests
 
 
 def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -> BridgePlan:

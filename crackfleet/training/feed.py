@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import numpy as np
 
 from crackfleet.errors import UsageError
 from crackfleet.storage import Location
+from crackfleet.training.loop import ahead
 from crackfleet.training.shards import Manifest, Sample, Shard, read_shard
 from crackfleet.training.worker import Worker
 
@@ -31,16 +32,8 @@ def deal(
         if first < stop and last > start
     ]
 
-    def samples() -> Iterator[Sample]:
-        with ThreadPoolExecutor(1) as reader:  # one shard ahead
-            coming = reader.submit(read_shard, folder, manifest, parts[0][0])
-            for number, (_, rows) in enumerate(parts, 1):
-                shard = coming.result()
-                if number < len(parts):
-                    coming = reader.submit(read_shard, folder, manifest, parts[number][0])
-                yield from shard[rows]
-
-    return samples(), math.ceil(ends[-1] / worker.count)
+    read = (read_shard(folder, manifest, shard)[rows] for shard, rows in parts)
+    return chain.from_iterable(ahead(read)), math.ceil(ends[-1] / worker.count)
 
 
 def shuffled(samples: Iterator[Sample], rng: np.random.Generator) -> Iterator[Sample]:

@@ -16,7 +16,7 @@ from crackfleet.fusion.windows import Window, augment
 from crackfleet.states import RATED
 from crackfleet.storage import Location
 from crackfleet.training.feed import deal, shuffled
-from crackfleet.training.loop import Batch, Metrics
+from crackfleet.training.loop import Batch, Metrics, ahead
 from crackfleet.training.metrics import state_scores
 from crackfleet.training.shards import Manifest, Sample
 from crackfleet.training.worker import Worker
@@ -47,8 +47,10 @@ class FusionTask:
         samples, most = deal(self._folder, self._manifest, [shards[n] for n in order], worker)
         rng = np.random.default_rng([recipe.seed, epoch, worker.rank])
         torch.manual_seed(int(rng.integers(2**62)))
-        for batch, _ in self._batched(shuffled(samples, rng), most):
-            yield self._tensors(batch, [self._varied(sample.window, rng) for sample in batch])
+        yield from ahead(
+            self._tensors(batch, [self._varied(sample.window, rng) for sample in batch])
+            for batch, _ in self._batched(shuffled(samples, rng), most)
+        )
 
     def loss(self, model: nn.Module, batch: Batch) -> torch.Tensor:
         return functional.cross_entropy(model(*batch[:-1]).float(), batch[-1])

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import nn
@@ -15,6 +17,7 @@ Batch = tuple[torch.Tensor, ...]
 Metrics = dict[str, Any]
 Weights = dict[str, torch.Tensor]
 OnEpoch = Callable[[Metrics, Callable[[Path], None]], None]
+Item = TypeVar("Item")
 CHECKPOINT = "checkpoint.pt"
 _WHOLE = states.StateDictOptions(full_state_dict=True, cpu_offload=True)  # on the first worker
 
@@ -64,6 +67,15 @@ def fit(task: Task, worker: Worker, on_epoch: OnEpoch, resume: Path | None = Non
         state.update(model=weights, optimiser=moments, history=history, best=best)
         on_epoch(history[-1], lambda folder: torch.save(state, folder / CHECKPOINT))
     return Fitted(history, best)
+
+
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Each item is made in another thread while the one before it is used."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = maker.submit(lambda: list(islice(items, 1)))
+        while made := coming.result():
+            coming = maker.submit(lambda: list(islice(items, 1)))
+            yield from made
 
 
 def set_rate(

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from crackfleet.training.crops import Cropper
 from crackfleet.training.labels import Labelled
-from crackfleet.training.loop import Batch, Metrics, Weights, set_rate
+from crackfleet.training.loop import Batch, Metrics, Weights, ahead, set_rate
 from crackfleet.training.pools import DRAWN, generated_pool, load_pools, pool_odds
 from crackfleet.training.settings import SegmenterTraining
 from crackfleet.training.worker import Worker
@@ -67,10 +67,10 @@ class SegmenterTask:
             self._relabel()
         rng = np.random.default_rng([self._settings.seed, self._worker.rank, epoch + 1])
         steps = self._settings.steps_per_epoch
-        for step in range(steps):
+        for step, batch in enumerate(ahead(self.sample(rng) for _ in range(steps))):
             progress = (epoch - first + (step + 0.5) / steps) / (last - first)
             set_rate(self.optimiser, self._settings.learning_rate, progress, WARM_UP)
-            yield self.sample(rng)
+            yield batch
 
     def sample(self, rng: np.random.Generator) -> Batch:
         """Blocks (n, rows, columns, 16), and their targets and weights (n, rows, columns)."""

@@ -1,0 +1,41 @@
+"""Every timing: `python -m benchmarks DATA [PART...]`, or `make bench DATA=...`."""
+
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import (
+    clips,
+    commands,
+    fleet,
+    graphs,
+    quiet_night,
+    scaling,
+    scoring,
+    speed,
+    texture,
+    training,
+    trend_cost,
+)
+
+PARTS: dict[str, Callable[[Path, Path], None]] = {
+    "peer": lambda data, scratch: speed.main(data, ".peer/bin/python"),
+    "commands": commands.commands,
+    "kinds": scoring.kinds,
+    "engines": scoring.engines,
+    "clips": lambda data, scratch: clips.main(data),
+    "trends": lambda data, scratch: trend_cost.main(data),
+    "scaling": scaling.scaling,
+    "fleet": lambda data, scratch: fleet.main(scratch),
+    "night": lambda data, scratch: quiet_night.main(scratch),
+    "training": training.training,
+    "graphs": lambda data, scratch: graphs.main(),
+    "patterns": lambda data, scratch: texture.extraction(),
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or PARTS:
+        print(f"== {name}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[name](Path(sys.argv[1]), Path(folder))
