@@ -93,8 +93,8 @@ def steady_states(detector: Detector, photos: dict[str, list[np.ndarray]]) -> No
                     if (tree.query(p)[0] < reach_px).sum() >= 5
                 ]
                 was = limits.state(crack.max_width_px * MM_PER_PX)
-                same = widths and limits.state(max(widths) * MM_PER_PX) is was
-                counts[name, "same" if same else "other" if widths else "lost"] += 1
+                kept = widths and limits.state(max(widths) * MM_PER_PX) is was
+                counts[name, "same" if kept else "other" if widths else "lost"] += 1
     for name in CHANGES:
         same, other, lost = (counts[name, what] for what in ("same", "other", "lost"))
         print(

@@ -11,7 +11,7 @@ import numpy as np
 from crackfleet.actions.evidence import Evidence
 from crackfleet.geometry import branches
 from crackfleet.report.exports import BRUSH_PX
-from crackfleet.storage import Location, locate
+from crackfleet.storage import Location
 from crackfleet.tables.folder import Tables, bridge_key
 from crackfleet.tables.query import connect
 from crackfleet.tables.store import BridgeStore
@@ -29,7 +29,7 @@ _REVIEWED = """
 
 def export_labels(tables: Tables, out: Location, bridge_id: str | None = None) -> str:
     """The masks are model-labelled: they hold each find that was not dismissed."""
-    archive, index = locate(tables.runs()[-1].archive), io.StringIO()
+    archive, index = tables.archive(), io.StringIO()
     lines, tiles, gone = csv.writer(index), 0, 0
     lines.writerow(["image", "mask", "cracked", "group", "split"])
     rows = connect(tables.root, bridge_id).sql(_REVIEWED).fetchall()

@@ -38,7 +38,7 @@ def build_report(
     where: Where, out: Where, settings: Report | None = None, spread: Spread = map
 ) -> Built:
     tables, folder = open_tables(where), locate(out)
-    archive = locate(tables.runs()[-1].archive)
+    archive = tables.archive()
     tables.require_outside(folder)
     if archive.contains(folder):
         raise UsageError(f"{folder}: the archive is never written to; put the report outside it")

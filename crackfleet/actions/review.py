@@ -115,7 +115,7 @@ def review(where: Where, entries: Sequence[Entry], by: str | None = None) -> int
 
 def _job(tables: Tables, settings: Settings) -> Job:
     runs, fusion = tables.runs(), fusion_version(load_card("fusion", settings.fusion.model))
-    return Job(locate(runs[-1].archive), tables.root, settings, next_run_id(runs), "", fusion)
+    return Job(tables.archive(), tables.root, settings, next_run_id(runs), "", fusion)
 
 
 def _by_bridge(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
+from unicodedata import normalize
 
 from crackfleet.archive.spreadsheets import key_of
 from crackfleet.errors import BadFileError
@@ -91,7 +92,7 @@ def parse_material(text: str) -> Material:
 
 def parse_number(key: str, text: str, unit: str, low: float, high: float) -> float:
     """A number with a decimal point or comma, which its own `unit` (a pattern) may follow."""
-    digits = re.sub(rf"\s*(?:{unit})$", "", text.strip(), flags=re.IGNORECASE)
+    digits = re.sub(rf"\s*(?:{unit})$", "", normalize("NFKC", text).strip(), flags=re.IGNORECASE)
     digits = digits.replace("\N{MINUS SIGN}", "-").replace(",", ".")
     if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", digits, re.IGNORECASE):
         raise BadFileError(f"{key} '{text}' is not a number")

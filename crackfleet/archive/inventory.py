@@ -1,5 +1,7 @@
 """bridges.csv, or the National Bridge Inventory's file."""
 
+import difflib
+import functools
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -43,9 +45,18 @@ def _rows(data: bytes) -> Iterator[tuple[str, Facts]]:
         rows = (cells for _, cells in read_rows(data, [("bridge_id", national.ID)]))
     for cells in rows:
         if "bridge_id" in cells:
+            _require_spelt(tuple(cells))
             yield cells["bridge_id"], _facts(cells)
         elif found := national.national_facts(cells):
             yield found
+
+
+@functools.lru_cache(maxsize=1)
+def _require_spelt(header: tuple[str, ...]) -> None:
+    """Or every bridge would silently get the default material."""
+    alike = difflib.get_close_matches("material", header, cutoff=0.65)
+    if alike and "material" not in header:
+        raise BadFileError(f"it has a column {alike[0]}; name it material")
 
 
 def _facts(cells: dict[str, str]) -> Facts:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection
 
 from crackfleet.errors import BadFileError
@@ -13,7 +14,7 @@ MAX_TITLE_ROWS = 20
 
 def key_of(text: str) -> str:
     """`Bridge ID`, `bridge-id` and `bridge_id` are one name."""
-    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).strip().lower())
 
 
 def read_rows(

@@ -1,5 +1,6 @@
 """The `crackfleet` command. Commands import their work lazily, so that `--help` is quick."""
 
+import io
 import logging
 import os
 import sys
@@ -54,6 +55,8 @@ def _options(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here uses it, and it starts slowly
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script, on any terminal
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("crackfleet")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

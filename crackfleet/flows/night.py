@@ -1,15 +1,19 @@
 """What a nightly run works on, checked before anything starts."""
 
 import os
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from typing import Any
 
 from crackfleet.actions.settings import load_settings
+from crackfleet.errors import CrackfleetError
 from crackfleet.flows.webhook import Webhook
 from crackfleet.pipelines.launcher import ClusterFile
 from crackfleet.storage import Where, locate
 from crackfleet.tables.folder import Tables
 
 WEBHOOK_VARIABLE = "CRACKFLEET_WEBHOOK"
+FIRST_WEBHOOK_VARIABLE = "_CRACKFLEET_FIRST_WEBHOOK"  # as the settings gave it when serving began
 
 
 class Night:
@@ -37,3 +41,12 @@ class Night:
     def lock(self) -> AbstractContextManager[object]:
         """Held from before the cluster goes up until it is down. Scoring takes its own lock."""
         return (self.tables.store / "nightly-lock").lock()
+
+
+def failure_webhook(parameters: Mapping[str, Any]) -> Webhook | None:
+    """Also when the settings file is what has failed."""
+    try:
+        return Night(**parameters).webhook
+    except CrackfleetError:
+        url = os.environ.get(WEBHOOK_VARIABLE) or os.environ.get(FIRST_WEBHOOK_VARIABLE)
+        return Webhook(url) if url else None

@@ -18,7 +18,7 @@ from crackfleet.actions.score import OnProgress, Preview, Request, preview, run
 from crackfleet.actions.settings import Cluster
 from crackfleet.errors import ConflictError, CrackfleetError, PassingError
 from crackfleet.flows.failures import report_failure, resend_failures
-from crackfleet.flows.night import Night
+from crackfleet.flows.night import Night, failure_webhook
 from crackfleet.flows.summary import summary
 from crackfleet.pipelines.jobs import score_as_job
 from crackfleet.pipelines.observers import RayEngine
@@ -133,10 +133,9 @@ def publish_summary(shift: Shift, row: RunRow) -> None:
 
 
 def _on_failure(flow: Any, flow_run: Any, state: State[Any]) -> None:
-    night = Night(**flow_run.parameters)
-    if night.webhook:
+    if send := failure_webhook(flow_run.parameters):
         cause = state.message or "no reason is known"
-        report_failure(night.tables.root.url, str(flow_run.id), cause, night.webhook)
+        report_failure(flow_run.parameters["out"], str(flow_run.id), cause, send)
 
 
 def _on_crash(flow: Any, flow_run: Any, state: State[Any]) -> None:

@@ -107,6 +107,11 @@ class Tables:
     def runs(self) -> list[RunRow]:
         return read_records(RunRow, self.root / "runs" / ALL)
 
+    def archive(self) -> Location:
+        """Where the rows last came from. A run with a wrong path wrote none."""
+        runs = self.runs()
+        return locate(next((run for run in reversed(runs) if run.bridges), runs[-1]).archive)
+
     def write_runs(self, runs: Sequence[RunRow]) -> None:
         self.write(self.root / "runs" / ALL, encode(to_table(RunRow, runs)))
 

@@ -30,11 +30,13 @@ _SCALARS = {
 }
 
 
-@functools.cache
-def schema_of(record: type) -> pa.Schema:
+def _schema(record: type) -> pa.Schema:
     hints = get_type_hints(record)
     fields = [(name, _arrow_type(hint)) for name, hint in hints.items()]
     return pa.schema(fields, {VERSION_KEY: str(FORMAT_VERSION)})
+
+
+schema_of: Callable[[Any], pa.Schema] = functools.cache(_schema)
 
 
 def to_table(record: type[Record], rows: Sequence[Record]) -> pa.Table:

@@ -51,7 +51,7 @@ def test_only_new_and_changed_files_are_opened(scored):
     scored.put(A, photo(0, 12.0))
     scored.put("2/2026-05-04/d.jpg", photo(3))
     scored.score()
-    assert scored.opened == [A, "2/2026-05-04/d.jpg"]
+    assert scored.opened == ["2/2026-05-04/d.jpg", A]
     assert [round(r["width_px"]) for r in scored.rows("cracks") if r["path"] == A] == [12]
 
 
@@ -63,7 +63,7 @@ def test_bad_files_get_a_reason_and_stop_nothing(site):
         "1/2026-05-04/empty.jpg": (b"", "rejected", "empty"),
         "1/2026-05-04/text.png": (b"hello", "rejected", "not a readable"),
         "1/2026-05-04/thermal.jpg": (thermal, "skipped", "thermal"),
-        "1/2026-05-04/raw.DNG": (b"raw", "skipped", "RAW"),
+        "1/2026-05-04/raw.DNG": (b"raw", "skipped", "DNG files are not read"),
         "1/04.05.2026/a.jpg": (photo(1), "rejected", "two ways"),
         "1/misc/a.jpg": (photo(2), "rejected", "date"),
         "loose.jpg": (photo(3), "rejected", "outside"),
@@ -111,7 +111,8 @@ def test_rows_outlive_their_files_until_pruned(scored):
     scored.score()
     assert scored.snapshot() == before
     assert scored.score(prune=True).pruned == 2
-    assert {len(rows) for rows in scored.snapshot().values()} == {1}
+    assert {len(rows) for rows in scored.snapshot().values()} - {0} == {1}
+    assert list(scored.column("state")) == [B]
 
 
 def test_prune_refuses_an_empty_archive(scored):
@@ -185,7 +186,7 @@ def test_one_bridge_can_be_scored_alone(site):
 
 def test_a_preview_writes_nothing(site, tmp_path):
     site.put(A, photo())
-    (plan,) = preview(Request(site.archive, site.tables, Settings()))
+    (plan,) = preview(Request(site.archive, site.tables, Settings())).plans
     assert len(plan.tasks) == 1
     assert not (tmp_path / "tables").exists()
 

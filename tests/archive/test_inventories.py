@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from crackfleet.archive.facts import Facts, merge
 from crackfleet.archive.inventory import parse_inventory
+from crackfleet.errors import BadFileError
 from tests.site import photo
 
 HEADER = (
@@ -84,3 +85,9 @@ def test_a_wrong_position_is_named_and_spoils_nothing_else():
     facts = parse_inventory(b"bridge_id,material,latitude,longitude\n1,steel,149,61", {"1"})["1"]
     assert (facts.material, facts.position) == ("steel", None)
     assert "latitude 149" in facts.problems[0]
+
+
+@pytest.mark.parametrize("name", ["Materials", "matrial", "Main material"])
+def test_a_misnamed_material_column_is_not_ignored(name):
+    with pytest.raises(BadFileError, match="name it material"):
+        parse_inventory(f"bridge_id,{name}\n1,prestressed".encode(), {"1"})

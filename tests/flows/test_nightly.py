@@ -65,6 +65,7 @@ def test_a_night_scores_alerts_and_leaves_a_summary(night, hook):
     assert run_once(night()).scored == 1
     assert [len(alert["findings"]) for alert in hook.taken] == [1]
     text = Artifact.get(safe_name(night().tables.root.url).lower()).data
+    assert b"a|[b](c)" in (night().tables.root / "report/index.html").read()
     assert "Scored 1 file with 1 crack." in text
     assert r"| 1 | a\|\[b\](c) |" in text
 
@@ -117,3 +118,14 @@ def test_a_cluster_is_started_only_for_work_and_always_taken_down(night, site, l
 def test_wrong_settings_are_refused_before_the_first_night(night, wrong):
     with pytest.raises(UsageError, match=r"cron|time zone|ray up"):
         night(**wrong)
+
+
+def test_settings_that_were_broken_since_the_start_are_announced(
+    night, hook, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CRACKFLEET_WEBHOOK", hook.url)
+    served = night()
+    (tmp_path / "night.yaml").write_text("nightlie: {}")
+    with pytest.raises(UsageError):
+        run_once(served)
+    assert "nightlie: unknown key" in hook.taken[0]["text"]

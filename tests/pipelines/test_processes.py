@@ -9,38 +9,56 @@ import time
 from pathlib import Path
 
 from crackfleet.synthetic.fleet import photograph
-from tests.site import COMMAND, Site, crackfleet, missing, need
+from tests.site import COMMAND, Site, crackfleet, missing, need, photo
 
 # A network with loopback alone, so that nothing could leave even if this test failed.
 SEALED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 def clean_environment(**variables):
-    return {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "AWS_"))} | variables
+    return {
+        k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "AWS_", "PREFECT_"))
+    } | variables
 
 
-def test_the_demo_is_right_quiet_and_contacts_only_loopback(tmp_path):
+def traced(folder, *arguments):
+    """Runs the command, and checks that it names no address but loopback."""
     for program in ("strace", "unshare", "ip"):
         need(program, "install it to check for connections")
     if subprocess.run([*SEALED, "true"], capture_output=True).returncode:
         missing("this user may not make a network namespace")
-    (tmp_path / "home").mkdir()
+    (folder / "home").mkdir()
     trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto", "-o", "calls"]
-    environment = clean_environment(HOME=str(tmp_path / "home"))
-    environment.pop("CI", None)  # some libraries are quiet only when they see it
+    environment = clean_environment(HOME=str(folder / "home"))
+    for name in ("CI", "DO_NOT_TRACK"):  # some libraries are quiet only when they see these
+        environment.pop(name, None)
     done = subprocess.run(
-        [*SEALED, *trace, *COMMAND, "demo"],
-        cwd=tmp_path,
+        [*SEALED, *trace, *COMMAND, *arguments],
+        cwd=folder,
         env=environment,
         capture_output=True,
         text=True,
         timeout=240,
     )
     assert done.returncode == 0, done.stderr
-    calls = (tmp_path / "calls").read_text()
+    calls = (folder / "calls").read_text()
     addresses = set(re.findall(r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"', calls))
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert "htons(53)" not in calls
+    return done
+
+
+def test_a_night_on_the_embedded_prefect_contacts_only_loopback(site, tmp_path):
+    site.put("1/2026-05-04/a.jpg", photo())
+    site.score()
+    done = traced(tmp_path, "nightly", "archive", "--out", "tables", "--once")
+    assert done.stdout.startswith("Nothing new")
+
+
+def test_the_demo_is_right_quiet_and_contacts_only_loopback(tmp_path):
+    done = traced(tmp_path, "demo")
+    assert Path(done.stdout.split()[-1]).read_text().startswith("<!doctype html>")
     assert list((tmp_path / "home").iterdir()) == []
     assert all(re.match(r"\d+ of \d+ files", line) for line in done.stderr.splitlines())
     trends = Site(tmp_path, tmp_path / "crackfleet-demo/tables").rows("trends")

@@ -28,7 +28,7 @@ def test_two_workers_train_a_bundle_that_finds_cracks(tmp_path, bucket):
     bundle = train_segmenter([index], out, settings(2), on_epoch=epochs.append)
     assert epochs == bundle.card.metrics["history"]
     assert epochs[-1]["loss"] < epochs[0]["loss"]
-    assert len(list(locate(out).walk())) == 3
+    assert len(list(locate(out).walk())) == 4
     trained = Settings(detection={"model": out, "min_confidence": 0.5})
     assert evaluate_segmenter(index, trained)["centreline_f1"] > 0.8
 

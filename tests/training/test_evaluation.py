@@ -2,11 +2,15 @@ import cv2
 import numpy as np
 import pytest
 
-from crackfleet.actions.evaluate import evaluate_segmenter
+from crackfleet.actions.evaluate import compare_segmenters, evaluate_segmenter
+from crackfleet.actions.settings import Settings
+from crackfleet.actions.train import segmenter_trainer
 from crackfleet.bundles import load_bundle
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.training.labels import read_index
 from crackfleet.training.metrics import CentrelineScore
+from crackfleet.training.settings import SegmenterTraining
+from crackfleet.training.worker import Worker
 from tests.training.labelled import write_index
 
 
@@ -51,3 +55,17 @@ def test_a_bundle_is_checked_when_it_is_loaded(tmp_path):
     (tmp_path / "int8.onnx").write_bytes(b"half a copy")
     with pytest.raises(BadFileError, match="copy the bundle again"):
         load_bundle("segmenter", tmp_path)
+
+
+def test_fine_tuning_starts_from_the_shipped_model_and_is_compared_with_it(tmp_path):
+    index, brief = (
+        write_index(tmp_path),
+        SegmenterTraining(epochs=1, steps_per_epoch=20, overlays=4, batch_size=4),
+    )
+    bundle = segmenter_trainer([index], [], brief, "shipped")(Worker(), lambda *epoch: None, None)
+    bundle.save(tmp_path / "new")
+    both = compare_segmenters([index], tmp_path / "new", Settings())
+    assert list(both) == ["shipped", "new"]
+    assert both["shipped"]["model_version"] != both["new"]["model_version"]
+    assert both["new"]["centreline_f1"] > 0.9
+    assert bundle.card.credits == load_bundle("segmenter").card.credits

@@ -88,7 +88,10 @@ def test_a_short_piece_of_a_joint_is_told_from_a_short_piece_of_a_crack(width_px
 
 @pytest.mark.parametrize("cut_px", [0, 4, 8, 12])
 def test_a_crack_along_the_edge_does_not_read_wider(detector, cut_px):
-    path = crack_path(np.random.default_rng(1), (320, 320), np.pi / 2, 500, 0.2)
-    grey = draw_crack(scene(6)[0], path, 4.0)[:, : int(np.median(path[:, 0])) + cut_px]
-    widths = [crack.max_width_px for crack in detector(np.ascontiguousarray(grey))]
-    assert max(widths) == pytest.approx(4, abs=0.5)
+    widest = []
+    for seed in range(1, 7):
+        path = crack_path(np.random.default_rng(seed), (320, 320), np.pi / 2, 500, 0.2)
+        grey = draw_crack(scene(6)[0], path, 4.0)[:, : int(np.median(path[:, 0])) + cut_px]
+        widest += [crack.max_width_px for crack in detector(np.ascontiguousarray(grey))[:1]]
+    assert len(widest) >= (6 if cut_px else 5)  # with no margin, one shows only as slivers
+    assert widest == pytest.approx([4] * len(widest), abs=0.5)
