@@ -13,7 +13,7 @@ demo: $(INSTALLED)
 	$(BIN)/crackfleet demo
 
 test: $(INSTALLED)
-	$(WITH_TOOLS) $(BIN)/pytest
+	$(WITH_TOOLS) $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 wheel: $(INSTALLED)
 	rm -rf dist
