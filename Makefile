@@ -13,7 +13,7 @@ demo: $(INSTALLED)
 	$(BIN)/crackfleet demo
 
 test: $(INSTALLED)
-	$(WITH_TOOLS) $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(WITH_TOOLS) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 wheel: $(INSTALLED)
 	rm -rf dist

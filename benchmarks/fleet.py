@@ -13,7 +13,8 @@ from playwright.sync_api import sync_playwright
 from benchmarks.command import score, timed
 from benchmarks.large_tables import write_large_tables
 from benchmarks.trend_cost import InProcess
-from crackfleet.actions.plan import Job, input_digests
+from crackfleet.actions.job import Job
+from crackfleet.actions.plan import input_digests
 from crackfleet.actions.report import fleet_page
 from crackfleet.actions.score import Request, run
 from crackfleet.actions.settings import Settings

@@ -64,7 +64,7 @@ def main(out: str) -> None:
             tiles.append(
                 cv2.putText(tile, label, (4, 310), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (0, 0, 0))
             )
-    tiles += [np.full_like(tiles[0], 255)] * (-len(tiles) % 4)
+    tiles = (tiles + [np.full_like(tiles[0], 255)] * 8)[:8]
     cv2.imwrite(
         out,
         np.vstack([np.hstack(tiles[n : n + 4]) for n in range(0, len(tiles), 4)]),

@@ -16,7 +16,7 @@ from benchmarks import inputs
 from benchmarks.command import score, timed, write_archive
 from benchmarks.speed import decode_rate
 from crackfleet.actions.batches import Models, Report, make_batches
-from crackfleet.actions.plan import Job, Task
+from crackfleet.actions.job import Job, Task
 from crackfleet.actions.score import Request, run
 from crackfleet.actions.settings import Settings
 from crackfleet.pipelines.cluster import KEEP_MEMORY

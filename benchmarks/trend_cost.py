@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.command import rows, write_archive
 from benchmarks.trends import PHOTO, drawn, walls
 from crackfleet.actions.batches import Models, Report, make_batches
+from crackfleet.actions.job import Job, Task
 from crackfleet.actions.observe import Observer
-from crackfleet.actions.plan import Job, Task
 from crackfleet.actions.refresh import call_here
 from crackfleet.actions.score import Request, run
 from crackfleet.actions.settings import Settings

@@ -25,6 +25,11 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest first, so that parallel processes end together."""
+    items.sort(key=lambda item: item.path.parent.name != "pipelines")
+
+
 @pytest.fixture(scope="session")
 def detector():
     return Detector(load_bundle("segmenter"), Detection())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from crackfleet.actions.detectors import Finder
-from crackfleet.actions.plan import Job, Task
+from crackfleet.actions.job import Job, Task
 from crackfleet.bundles import Bundle
 
 # A kill loses the batches under way, and these take a worker a few seconds.

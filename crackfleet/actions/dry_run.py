@@ -7,7 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from crackfleet.actions.bridge_state import BridgeState
-from crackfleet.actions.plan import IO_THREADS, BridgePlan, Job, Task
+from crackfleet.actions.job import Job, Task
+from crackfleet.actions.plan import IO_THREADS, BridgePlan
 from crackfleet.actions.rows import own_date
 from crackfleet.actions.score import Request, preview
 from crackfleet.archive.clip_files import has_depth

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import torch
 
-from crackfleet.actions.plan import Job
+from crackfleet.actions.job import Job
 from crackfleet.actions.sequences import YearlyView
 from crackfleet.bundles import Bundle
 from crackfleet.frames import Frame

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import groupby
 
 from crackfleet.actions.batches import Models, Report
-from crackfleet.actions.plan import Job, Task
+from crackfleet.actions.job import Job, Task
 from crackfleet.archive.clips import open_clip
 from crackfleet.archive.photos import decode_grey, open_photo
 from crackfleet.archive.sources import COLD, Source

@@ -3,7 +3,8 @@
 import datetime
 from collections.abc import Sequence
 
-from crackfleet.actions.plan import BridgePlan, Job, Task
+from crackfleet.actions.job import Job, Task
+from crackfleet.actions.plan import BridgePlan
 from crackfleet.archive.layout import inspection_dates
 
 

@@ -1,81 +1,27 @@
 """What a run must do, from the listing and the store. No image is opened."""
 
-import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from crackfleet import __version__
 from crackfleet.actions.bridge_state import BridgeState, state_file
-from crackfleet.actions.settings import Settings
+from crackfleet.actions.job import Job, Task
+from crackfleet.actions.stated import read_inventory, read_sidecar
 from crackfleet.actions.uploads import unsettled
 from crackfleet.archive.clip_files import has_depth, lost_a_part
-from crackfleet.archive.facts import Facts, unreadable
-from crackfleet.archive.inventory import MAX_INVENTORY_BYTES, parse_inventory
+from crackfleet.archive.facts import Facts
 from crackfleet.archive.layout import Layout
-from crackfleet.archive.listing import INVENTORY, Listing, is_sidecar
+from crackfleet.archive.listing import Listing, is_sidecar
 from crackfleet.archive.names import folders_above
-from crackfleet.archive.sidecars import MAX_SIDECAR_BYTES, parse_sidecar
 from crackfleet.archive.sources import COLD, Source, sources
-from crackfleet.errors import BadFileError, MissingError, StorageError, UsageError
 from crackfleet.records import Kind, Status
-from crackfleet.storage import Entry, Location, locate
 from crackfleet.tables.folder import Tables, bridge_key
 from crackfleet.tables.store import Attempt, Backlog, BridgeStore, History, Ledger
 
 IO_THREADS = 8
 ROW_SETTINGS = {"archive", "inspection_days", "limits", "state_from", "trends"}  # rows follow these
-
-
-@dataclass(frozen=True)
-class Job:
-    """What holds for a whole run."""
-
-    archive: Location
-    tables: Location
-    settings: Settings
-    run_id: str
-    model_version: str
-    fusion_version: str
-    rescore_since: str | None = None  # files last opened before this run are opened again
-    prune: bool = False
-    settled_by_s: float | None = None  # an inspection that changed after this time is postponed
-    stop_at_s: float | None = None  # since 1970, like the above
-
-    @functools.cached_property
-    def layout(self) -> Layout:
-        return Layout(self.settings.archive, self.archive.name)
-
-    def version_for(self, kind: Kind) -> str:
-        """A new fusion model leaves the results of photos as they are."""
-        return self.model_version + (f"+{self.fusion_version}" if kind is Kind.CLIP else "")
-
-    def is_current(self, attempt: Attempt) -> bool:
-        return attempt.model_version == self.version_for(attempt.kind)
-
-    def attempt(
-        self,
-        source: Source,
-        status: Status,
-        reason: str | None = None,
-        content_hash: str | None = None,
-    ) -> Attempt:
-        where = source.path, source.kind, source.size, source.stamp
-        by = self.run_id, self.version_for(source.kind)
-        return Attempt(
-            *where, *by, status, reason, content_hash, source.given_mm_per_px, source.day
-        )
-
-
-class Task(NamedTuple):
-    """A file to open. The store has results for the `known` hashes, in case it is a copy."""
-
-    bridge_id: str
-    source: Source
-    known: frozenset[str]
-    earlier: Status | None = None  # what became of this very content when it was last tried
 
 
 @dataclass
@@ -110,7 +56,7 @@ def make_plan(
 ) -> list[BridgePlan]:
     """A plan for each bridge whose rows may be out of date."""
     tables = Tables(job.tables)
-    inventory = _read_inventory(job, listing, {*bridge_ids, *ledger.digests})
+    inventory = read_inventory(job, listing, {*bridge_ids, *ledger.digests})
     published = tables.published()
     stale = []
     for bridge_id, digest in input_digests(job, listing, inventory, bridge_ids).items():
@@ -149,12 +95,8 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -
         if is_unsettled(entry.path):
             plan.digest = ""
             continue
-        try:
-            facts = parse_sidecar(entry.path, _read_text(job.archive, entry, MAX_SIDECAR_BYTES))
-        except BadFileError as error:
-            facts = unreadable(f"{entry.path}: {error}")
-        except StorageError as error:
-            facts, plan.digest = unreadable(str(error)), ""
+        facts, is_final = read_sidecar(job.archive, entry)
+        plan.digest = plan.digest if is_final else ""
         folder = entry.path.rpartition("/")[0]
         if not (entry.cold and folder in state.sidecars):
             plan.sidecars[folder] = facts
@@ -274,30 +216,3 @@ def _outdated(job: Job, source: Source, latest: Attempt, switching: bool) -> boo
     return latest.status is Status.SCORED and (
         rescaled or (switching and not job.is_current(latest))
     )
-
-
-def _read_inventory(job: Job, listing: Listing, bridge_ids: set[str]) -> dict[str, Facts]:
-    """The settings' comes first, then bridges.csv, then the latest of the national files."""
-    found: dict[str, Facts] = {}
-    if named := job.settings.archive.inventory:
-        try:
-            return parse_inventory(locate(named).read(), bridge_ids)
-        except (BadFileError, MissingError) as error:
-            raise UsageError(f"archive.inventory: {error}") from None
-    for entry in sorted(listing.inventories, key=lambda e: (e.path.lower() == INVENTORY, e.path)):
-        try:
-            found |= parse_inventory(
-                _read_text(job.archive, entry, MAX_INVENTORY_BYTES), bridge_ids
-            )
-        except (BadFileError, StorageError) as error:
-            problem = f"{entry.path}: {error}" if isinstance(error, BadFileError) else str(error)
-            found = dict.fromkeys(bridge_ids, replace(unreadable(problem), unknown=("material",)))
-    return found
-
-
-def _read_text(archive: Location, entry: Entry, limit_bytes: int) -> bytes:
-    if entry.cold:
-        raise BadFileError("it is in cold storage; restore it")
-    if entry.size > limit_bytes:
-        raise BadFileError(f"it is past the limit of {limit_bytes:,} bytes")
-    return (archive / entry.path).read()

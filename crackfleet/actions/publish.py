@@ -7,7 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from crackfleet.actions.forecast import with_life
-from crackfleet.actions.plan import IO_THREADS, BridgePlan, Job
+from crackfleet.actions.job import Job
+from crackfleet.actions.plan import IO_THREADS, BridgePlan
 from crackfleet.actions.priority import ranked, summarise
 from crackfleet.actions.refresh import Call, Summary, refresh_bridge
 from crackfleet.bundles import load_bundle

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from crackfleet.actions.bridge_state import BridgeState, state_file
 from crackfleet.actions.fold import Folded, Stored, fold
 from crackfleet.actions.forecast import tallies, with_life
-from crackfleet.actions.plan import BridgePlan, Job, Task
+from crackfleet.actions.job import Job, Task
+from crackfleet.actions.plan import BridgePlan
 from crackfleet.actions.priority import summarise
 from crackfleet.actions.sequences import YearlyView, fingerprint
 from crackfleet.archive.sources import COLD

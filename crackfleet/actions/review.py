@@ -3,91 +3,31 @@
 import datetime
 import getpass
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from typing import NamedTuple
 
-from crackfleet.actions.plan import BridgePlan, Job
+from crackfleet.actions.corrected import by_content
+from crackfleet.actions.entries import Entry
+from crackfleet.actions.job import Job
+from crackfleet.actions.plan import BridgePlan
 from crackfleet.actions.publish import Publisher
 from crackfleet.actions.refresh import call_here
 from crackfleet.actions.rows import crack_id
 from crackfleet.actions.run_log import next_run_id
 from crackfleet.actions.settings import Settings
-from crackfleet.archive.facts import parse_number
 from crackfleet.archive.inventory import loose_id
-from crackfleet.archive.spreadsheets import key_of, read_rows
 from crackfleet.bundles import load_card
-from crackfleet.errors import BadFileError, UsageError
+from crackfleet.errors import UsageError
 from crackfleet.fusion.version import fusion_version
 from crackfleet.history.corrections import speaks_of
-from crackfleet.records import Correction, Verdict
-from crackfleet.report.cells import FORMULA_STARTS
-from crackfleet.storage import Where, locate
+from crackfleet.records import Correction
+from crackfleet.storage import Where
 from crackfleet.tables.folder import Tables, open_tables
 from crackfleet.tables.history_schema import TrendRow
 from crackfleet.tables.parquet import read_records
 from crackfleet.tables.query import connect
 from crackfleet.tables.schema import CrackRow, ObservationRow
 from crackfleet.tables.store import BridgeStore, ledger
-
-MAX_ENTRIES = 100_000
-GAUGE_RANGE_MM = (0.01, 500)
-_VERDICTS = {verdict.value: verdict for verdict in Verdict} | {
-    "confirm": Verdict.CONFIRMED,
-    "dismiss": Verdict.NOT_A_CRACK,
-    "dismissed": Verdict.NOT_A_CRACK,
-}
-
-
-class Entry(NamedTuple):
-    """A correction as it is handed in."""
-
-    crack: str  # a `crack_id`, or a `track_id` for that track's latest reading
-    verdict: Verdict
-    gauge_mm: float | None = None
-    bridge_id: str = ""  # only saves a search
-    by: str = ""
-    note: str = ""
-
-
-def parse_entry(cells: Mapping[str, str]) -> Entry:
-    """A gauge reading needs no verdict beside it."""
-    cells = {
-        k: v[1:] if v[:1] == "'" and v[1:].startswith(FORMULA_STARTS) else v
-        for k, v in cells.items()
-    }
-    text, gauge = key_of(cells.get("verdict", "")), cells.get("gauge_mm", "")
-    verdict = _VERDICTS.get(text or ("gauge" if gauge else ""))
-    if verdict is None:
-        raise BadFileError(f"verdict '{text}' is not one of {', '.join(Verdict)}")
-    if gauge and verdict in (Verdict.NOT_A_CRACK, Verdict.UNDO):
-        raise BadFileError(f"a gauge reading does not go with {verdict}")
-    gauged = bool(gauge) or verdict is Verdict.GAUGE
-    gauge_mm = parse_number("gauge_mm", gauge, "mm", *GAUGE_RANGE_MM) if gauged else None
-    if not (crack := cells.get("crack_id") or cells.get("track_id")):
-        raise BadFileError("it has no crack_id or track_id")
-    others = (cells.get(name, "") for name in ("bridge_id", "by", "note"))
-    return Entry(crack.lower(), Verdict.GAUGE if gauged else verdict, gauge_mm, *others)
-
-
-def read_entries(where: Where) -> list[Entry]:
-    """Rows with neither a verdict nor a reading are cracks that were not looked at."""
-    file, entries = locate(where), []
-    try:
-        for line, cells in read_rows(
-            file.read(), [("crack_id", "track_id"), ("verdict", "gauge_mm")]
-        ):
-            try:
-                entries += (
-                    [parse_entry(cells)] if cells.get("verdict") or cells.get("gauge_mm") else []
-                )
-            except BadFileError as error:
-                raise BadFileError(f"line {line}: {error}") from None
-        if len(entries) > MAX_ENTRIES:
-            raise BadFileError(f"it is past the limit of {MAX_ENTRIES:,} corrections")
-    except BadFileError as error:
-        raise BadFileError(f"{file}: {error}") from None
-    return entries
 
 
 def review(where: Where, entries: Sequence[Entry], by: str | None = None) -> int:
@@ -195,10 +135,7 @@ def _anchored(
 
 def _fresh(known: Sequence[Correction], entered: Iterable[Correction]) -> list[Correction]:
     """Without those that repeat the last word on their crack, so a file can be handed in twice."""
-    said: dict[str, list[Correction]] = {}
-    for one in known:
-        said.setdefault(one.content_hash, []).append(one)
-    fresh = []
+    said, fresh = by_content(known), []
     for one in entered:
         own = said.setdefault(one.content_hash, [])
         last = next((other for other in reversed(own) if speaks_of(other, one.crack)), None)

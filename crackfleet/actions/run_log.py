@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from crackfleet import __version__
 from crackfleet.actions.batches import Report
-from crackfleet.actions.plan import Job
+from crackfleet.actions.job import Job
 from crackfleet.errors import StorageError
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.schema import Outcome, RunRow

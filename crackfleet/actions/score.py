@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from crackfleet.actions.batches import Engine, Models
 from crackfleet.actions.detectors import Finder, load_finder
+from crackfleet.actions.job import Job, Task
 from crackfleet.actions.order import by_urgency
-from crackfleet.actions.plan import ROW_SETTINGS, BridgePlan, Job, Task, make_plan
+from crackfleet.actions.plan import ROW_SETTINGS, BridgePlan, make_plan
 from crackfleet.actions.run_log import RunLog, logged_run, next_run_id
 from crackfleet.actions.settings import Settings
 from crackfleet.archive.layout import NO_BRIDGE, Layout

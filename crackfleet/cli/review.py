@@ -23,7 +23,7 @@ def review(
     """Dismiss or confirm cracks, or enter gauge readings. States and ranks follow."""
     if bool(file) == bool(crack):
         raise UsageError("give FILE.csv, or --crack with --verdict or --gauge-mm")
-    from crackfleet.actions.review import parse_entry, read_entries
+    from crackfleet.actions.entries import parse_entry, read_entries
     from crackfleet.actions.review import review as run
 
     if file:

@@ -75,7 +75,7 @@ def _running() -> bool:
 
 def _start(address: str, embedded_options: dict[str, Any]) -> None:
     import ray
-    from ray._private import node, ray_constants
+    from ray._private import node, ray_constants, utils
 
     quiet: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
     if address != "local":
@@ -86,9 +86,13 @@ def _start(address: str, embedded_options: dict[str, Any]) -> None:
             raise PassingError(f"cannot join the Ray cluster at {address}: {cause}") from None
         return
     # Even with the dashboard off, its process asks the cloud metadata addresses where it runs.
-    # Nothing here needs that process, and no option leaves it out.
+    # Nothing here needs that process, and no option leaves it out. Nor are the autoscaler, the
+    # forwarding of logs and the node's metrics needed, each of which takes a second to start.
     with (
         patch.object(node.Node, "start_api_server"),
+        patch.object(node.Node, "start_monitor"),
+        patch.object(node.Node, "start_log_monitor"),
+        patch.object(utils, "get_dashboard_dependency_error", ImportError),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
     ):
         options = {"object_store_memory": OBJECT_STORE_BYTES, **quiet, **embedded_options}

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from crackfleet.actions.batches import Models, Report, make_batches
-from crackfleet.actions.plan import Job, Task
+from crackfleet.actions.job import Job, Task
 from crackfleet.actions.settings import Cluster
 from crackfleet.pipelines.capacity import FILES_PER_NODE, capacity
 from crackfleet.pipelines.cluster import connected, scoring_pool

@@ -1,7 +1,8 @@
 import pytest
 
+from crackfleet.actions.entries import Entry, read_entries
 from crackfleet.actions.export import export
-from crackfleet.actions.review import Entry, read_entries, review
+from crackfleet.actions.review import review
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.records import Verdict
 from crackfleet.training.outlined import read_labels

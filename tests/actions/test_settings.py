@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackfleet.actions.batches import MAX_BATCH_BYTES, make_batches
-from crackfleet.actions.plan import Task
+from crackfleet.actions.job import Task
 from crackfleet.actions.settings import Settings, load_settings
 from crackfleet.archive.sources import Source
 from crackfleet.bundles import load_bundle

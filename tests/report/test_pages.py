@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from crackfleet.actions.entries import read_entries
 from crackfleet.actions.report import build_report
-from crackfleet.actions.review import read_entries, review
+from crackfleet.actions.review import review
 from crackfleet.errors import UsageError
 from crackfleet.storage import locate
 from tests.site import NASTY_BRIDGE, NASTY_FILE, NASTY_NAME, Site, need, photo
