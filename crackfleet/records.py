@@ -130,6 +130,9 @@ class Result:
     given_mm_per_px: float | None = None  # the owner's scale, where the fusion model needed it
     kept_in: str = ""  # names the store's files with its looks and crops
     quality: Quality = Quality()
+    # WKB of the lines that were found but not taken for cracks. One that is taken for a crack in
+    # another year has not grown, appeared or gone.
+    doubts: bytes = b""
 
     @property
     def megapixels(self) -> float:

@@ -65,7 +65,7 @@ class PhotoDetector:
         except BadFileError as error:
             raise BadFileError(f"{file}: {error}") from None
         scale = find_scale(self._facts, tags, *grey.shape[::-1])
-        found, quality = self._detector.examine(grey)
+        found, _, quality = self._detector.examine(grey)
         cracks = [(crack, rate(crack, scale, self._limits)) for crack in found]
         overlay = None
         if self._out:

@@ -94,7 +94,7 @@ def _photos(scored: Sequence[Scored], looks: Mapping[str, Look]) -> dict[Photo, 
         frames = dict.fromkeys(crack.frame for crack in result.cracks) if result.clip else [None]
         for frame in frames:
             key, cracks = photo_key(result, frame), [c for c in result.cracks if c.frame == frame]
-            facts = inspection, model, not result.clip, result.quality.finest_px
+            facts = inspection, model, not result.clip, result.quality.finest_px, result.doubts
             photos[Photo(key, looks[key], cracks, *facts)] = item
     return photos
 

@@ -99,9 +99,9 @@ class Observer:
             return Result(attempt.content_hash, attempt.model_version, 0, 0, tags, ()), []
         grey = decode_grey(data)
         height, width = grey.shape
-        cracks, quality = self._detector.examine(grey)
+        cracks, doubts, quality = self._detector.examine(grey)
         facts = attempt.content_hash, attempt.model_version, width, height, tags
-        result = Result(*facts, cracks, quality=quality)
+        result = Result(*facts, cracks, quality=quality, doubts=doubts)
         return result, [keepsake(grey, cracks)]
 
 

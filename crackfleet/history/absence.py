@@ -8,7 +8,7 @@ import numpy as np
 from crackfleet.geometry import inside, moved, zoom_at
 from crackfleet.history.changes import VISIBLE_PX
 from crackfleet.history.outlines import Outline
-from crackfleet.history.registration import has_dark_line, is_same_surface
+from crackfleet.history.registration import is_same_surface
 from crackfleet.history.survey import Photo, Survey
 
 MIN_COVERED = 0.8  # of the crack's length
@@ -39,10 +39,8 @@ def look_for(outline: Outline, inspection: datetime.date, survey: Survey) -> Evi
                 continue
             covered |= within
             width_px = width * zoom_at(homography @ own, outline.points[within].mean(axis=0))
-            if _would_show(photo, seen.photo, width_px) and not has_dark_line(
-                photo.look, points[within]
-            ):
-                clear |= within
+            if _would_show(photo, seen.photo, width_px):
+                clear[within] |= ~photo.may_show(points[within])
     shares = [outline.steps[part].sum() / outline.steps.sum() for part in (clear, covered)]
     if shares[0] >= MIN_COVERED:
         return Evidence.ABSENT

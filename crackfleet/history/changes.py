@@ -16,6 +16,7 @@ WIDTH_PX, WIDTH_SHARE, COARSER_SHARE = 0.15, 0.03, 0.1
 PART_PX, PART_MULTIPLE = 120, 1.5  # a stretch this long, that changed this much more than the whole
 LENGTH_PX, LENGTH_SHARE = 12, 0.08
 DOUBTFUL_SHARE = 0.25  # of the length of a faint line, which is found in pieces
+MIN_OWN_POINTS = 8
 VISIBLE_PX = 1.5  # a thinner stretch may be missed, so it is no evidence of lengthening
 
 
@@ -91,9 +92,11 @@ def _length(outline: Outline, compared: Sequence[Outline], coarsest_px: float) -
     covered = np.ones(len(counts), bool)
     for other in others:
         covered &= other.covers(outline.points)
-    for other in (compared[0], compared[-1]):
-        if other is not outline and not counts.all():
-            counts |= other.nearest(outline.points, outline.reach) >= 0
+    for other in (other for other in (compared[0], compared[-1]) if other is not outline):
+        shared = other.nearest(outline.points, outline.reach) >= 0
+        counts |= shared
+        if (own := covered & ~shared).sum() >= MIN_OWN_POINTS:  # it may have joined an old line
+            covered[own] = ~other.may_show(outline.points[own])
     return float(outline.steps[counts & covered].sum())
 
 

@@ -39,6 +39,15 @@ class Outline:
         distance, index = self.tree.query(points)
         return np.where(distance <= np.maximum(reach, self.reach[index]), index, -1)
 
+    def may_show(self, points: np.ndarray) -> np.ndarray:
+        """Which points of the chart lie on a line that its photos show, though not as a crack."""
+        found = np.zeros(len(points), bool)
+        for seen in self.shown:
+            own = moved(points, np.linalg.inv(self.to_chart[seen]))
+            if (within := inside(own, seen.photo.look.shape)).any():
+                found[within] |= seen.photo.may_show(own[within])
+        return found
+
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Which points of the chart lie in the photos that it was seen in."""
         return np.any(

@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from crackfleet.geometry import inside, moved
 from crackfleet.history.links import Line, link
-from crackfleet.history.registration import register
+from crackfleet.history.registration import has_dark_line, register
 from crackfleet.history.shortlist import shortlist
 from crackfleet.records import SHARP_FINEST_PX, Crack, Link, Look, Match
 
 MIN_OVERLAP = 0.08  # of a photo, for a pair that is only inferred from two others
+ON_DOUBT_PX = 16  # with room for the error of a registration
 MAX_INFERRED = 6  # pairs for each photo
 _SPOTS = np.stack(np.meshgrid(*[np.linspace(0.05, 0.95, 8)] * 2), axis=-1).reshape(-1, 2)
 
@@ -30,6 +32,14 @@ class Photo:
     model: str
     complete: bool  # `cracks` are all that it shows; not so for a frame
     finest_px: float = SHARP_FINEST_PX
+    doubts: bytes = b""
+
+    def may_show(self, points: np.ndarray) -> np.ndarray:
+        """Which of these points lie on a line that it shows, though not as a crack."""
+        if has_dark_line(self.look, points):
+            return np.ones(len(points), bool)
+        lines = shapely.from_wkb(self.doubts or None)
+        return shapely.dwithin(lines, shapely.points(points), ON_DOUBT_PX)
 
     @property
     def content_hash(self) -> str:

@@ -4,9 +4,11 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+import shapely
 
 from crackfleet.bundles import Bundle
 from crackfleet.records import SHARP_FINEST_PX, Crack, Quality
@@ -21,7 +23,14 @@ from crackfleet.vision.settings import Detection
 
 EDGE_BLOCKS = 12  # near the edge the network has seen too little to be sure of anything
 BLUR_ERROR, MOST_BLUR_PX = 0.5, 12  # of a width, for each pixel that blur hides
+DOUBT_PX = 2  # how exactly a doubtful line is kept
 Review = Callable[[np.ndarray, Sequence[Crack]], list[Crack]]  # adds `texture_probability`
+
+
+class Examined(NamedTuple):
+    cracks: tuple[Crack, ...]
+    doubts: bytes  # see `Result`
+    quality: Quality
 
 
 class Detector:
@@ -42,13 +51,16 @@ class Detector:
         """The cracks in a (height, width) uint8 photo, widest first."""
         return self.cracks(grey, self.logits(grey))
 
-    def examine(self, grey: np.ndarray) -> tuple[tuple[Crack, ...], Quality]:
-        """With the photo's quality, which widens the error of each width."""
-        cracks, quality = self(grey), assess(grey)
+    def examine(self, grey: np.ndarray) -> Examined:
+        """The photo's quality widens the error of each width."""
+        (cracks, doubtful), quality = self._sorted_out(grey, self.logits(grey)), assess(grey)
         extra_px = BLUR_ERROR * (min(quality.finest_px, MOST_BLUR_PX) - SHARP_FINEST_PX)
-        errors = (math.hypot(crack.width_error_px, extra_px) for crack in cracks)
-        wider = (replace(c, width_error_px=e) for c, e in zip(cracks, errors, strict=True))
-        return tuple(wider), quality
+        wider = (replace(c, width_error_px=math.hypot(c.width_error_px, extra_px)) for c in cracks)
+        lines = shapely.get_parts(shapely.from_wkb([crack.centreline for crack in doubtful]))
+        doubts = (
+            shapely.multilinestrings(shapely.simplify(lines, DOUBT_PX)).wkb if doubtful else b""
+        )
+        return Examined(tuple(wider), doubts, quality)
 
     def logits(self, grey: np.ndarray) -> np.ndarray:
         return segment(grey, self.runtime)
@@ -58,15 +70,21 @@ class Detector:
         return measure(grey, trace(logits, self._settings), self._settings.min_length_px)
 
     def cracks(self, grey: np.ndarray, logits: np.ndarray) -> tuple[Crack, ...]:
+        return self._sorted_out(grey, logits)[0]
+
+    def _sorted_out(
+        self, grey: np.ndarray, logits: np.ndarray
+    ) -> tuple[tuple[Crack, ...], list[Crack]]:
+        """The finds that are cracks, and the others."""
         finds = self.finds(grey, logits)
         judged = (replace(c, confidence=probability(evidence(grey, c), self._judge)) for c in finds)
         cracks = [crack for crack in judged if crack.confidence >= self._settings.min_confidence]
         if self._review:
             reviewed, least = self._review(grey, cracks), self._settings.veto_below
-            cracks = [
-                crack for crack in reviewed if (crack.texture_probability or 0) > least or not least
-            ]
-        return tuple(sorted(cracks, key=lambda crack: -crack.max_width_px))
+            cracks = [c for c in reviewed if (c.texture_probability or 0) > least or not least]
+        kept = {crack.centreline for crack in cracks}
+        others = [find for find in finds if find.centreline not in kept]
+        return tuple(sorted(cracks, key=lambda crack: -crack.max_width_px)), others
 
 
 def likeliest_spot(logits: np.ndarray) -> tuple[float, np.ndarray]:

@@ -11,4 +11,4 @@ class Detection(Section):
     min_confidence: float = Field(default=0.75, ge=0, lt=1)  # that a whole find is a crack
     min_length_px: float = Field(default=48, ge=8)
     texture: str | None = None  # a texture bundle, or "shipped", for a second opinion
-    veto_below: float = Field(default=0.3, ge=0, le=1)  # a crack must exceed this probability
+    veto_below: float = Field(default=0.1, ge=0, le=1)  # a crack must exceed this probability

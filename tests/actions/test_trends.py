@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
+from crackfleet.history import survey
 from crackfleet.synthetic.clips import Pose, Wall, film, write_clip
 from crackfleet.synthetic.strokes import blur
 from crackfleet.synthetic.visits import Spread
+from crackfleet.vision import detector
 from tests.years import cracked, history, line, surface, trend, visit
 
 
@@ -161,3 +163,26 @@ def test_the_fleets_prior_reaches_bridges_that_did_not_change(scaled, monkeypatc
     clean.score()
     assert scaled.snapshot() == clean.snapshot()
     assert scaled.rows("trends")[0]["years_to_next_limit"] < 0.97 * alone
+
+
+def test_a_crack_that_joins_an_old_doubtful_line_has_not_grown(site, monkeypatch):
+    def by_length(found, weights):
+        return 1.0 if found["length"] > np.log(200) else 0.1
+
+    monkeypatch.setattr(detector, "probability", by_length)
+    monkeypatch.setattr(survey, "has_dark_line", lambda look, points: False)  # as in a large photo
+    path = line(480)
+    for year in (2020, 2021):
+        visit(site, year, cracked(3, path[:900], cracked(3, path[1250:])))
+    visit(site, 2022, cracked(3, path))
+    row = trend(site)
+    assert row["length_px"] > 1.8 * site.rows("readings")[0]["length_px"]
+    assert row["length_rate_percent_per_year"] < 20  # only the gap that closed
+
+
+def test_a_crack_that_was_only_doubted_is_neither_new_nor_gone(site, monkeypatch):
+    verdicts = iter([0.1, 1.0, 0.1])
+    monkeypatch.setattr(detector, "probability", lambda found, weights: next(verdicts))
+    monkeypatch.setattr(survey, "has_dark_line", lambda look, points: False)
+    history(site, [4, 4, 4])
+    assert trend(site)["trend"] == "unknown"
