@@ -43,10 +43,11 @@ def commands(data: Path, scratch: Path) -> None:
     )
     bare = seconds(lambda: subprocess.run([sys.executable, "-c", ""], check=True))
     print(f"Python alone: {bare:.2f} s")
+    firsts = [timed("score", archive, "--out", out) for out in (folder / "a", folder / "b", tables)]
+    print("a first score of ten photos:", ", ".join(f"{own:.1f} s" for own in firsts))
     for name, (times, arguments) in {
         "--help": (5, ["--help"]),
         "detect, 20 MP": (3, ["detect", photo, "--out", folder / "overlays"]),
-        "a first score of ten photos": (1, ["score", archive, "--out", tables]),
         "score, nothing new": (3, ["score", archive, "--out", tables]),
         "status": (3, ["status", tables]),
         "query": (3, ["query", tables, sql]),
