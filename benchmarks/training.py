@@ -21,7 +21,7 @@ from crackfleet.training.texture import TextureTask
 from crackfleet.training.texture_data import load_examples, make_fold
 from crackfleet.training.worker import Worker
 
-CLIPS = 150
+CLIPS = 600
 
 
 def _tasks(data: Path, shards: Path) -> Iterator[tuple[str, Task, Worker]]:

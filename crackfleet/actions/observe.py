@@ -1,6 +1,7 @@
 """A worker's job: open files, find their cracks, and write what it found to the store."""
 
 import hashlib
+import threading
 import time
 import uuid
 from collections import Counter, deque
@@ -27,11 +28,15 @@ READ_AHEAD = 8  # files; a batch is small in bytes, so this hides latency at lit
 
 
 class Observer:
-    """Loads the models once, then takes batch after batch."""
+    """Loads the models once, then takes batch after batch.
+
+    Two threads may call it at once: one then reads or writes while the other computes.
+    """
 
     def __init__(self, job: Job, models: Models, gpu: str | None = None) -> None:
         self._job, self._gpu, self._name = job, gpu, uuid.uuid4().hex
         self._detector = models.finder.detector(gpu=gpu is not None)
+        self._core = threading.Lock()
         self._readers = ThreadPoolExecutor(READ_AHEAD)
         if models.fusion:  # it needs PyTorch, which takes seconds to import
             from crackfleet.actions.observe_clip import ClipObserver
@@ -65,7 +70,8 @@ class Observer:
         try:
             with self._opened(task.source, reading) as (content_hash, examine):
                 scored = attempt(Status.SCORED, None, content_hash)
-                found = None if content_hash in task.known else examine(scored)
+                with self._core:
+                    found = None if content_hash in task.known else examine(scored)
             if found and found[0].tags.thermal:
                 return attempt(Status.SKIPPED, "a thermal frame", content_hash), None
             return scored, found

@@ -58,8 +58,10 @@ class Publisher:
         for file, data in refreshed.store_files:
             self._tables.write(file, data)
         BridgeStore(self._tables, plan.bridge_id).clear_journal(refreshed.journal)
-        for file, data in refreshed.table_files:
-            self._tables.write(file, data)
+        *others, last = refreshed.table_files
+        with ThreadPoolExecutor(len(others)) as writers:  # on S3 each takes a round trip
+            list(writers.map(lambda pair: self._tables.write(*pair), others))
+        self._tables.write(*last)
         return refreshed.summary
 
     def _flush(self) -> None:

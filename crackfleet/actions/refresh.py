@@ -1,7 +1,9 @@
 """All that publishing one bridge will write, computed without writing. It can run on a worker."""
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -59,8 +61,15 @@ def refresh_bridge(
 ) -> Refreshed:
     tables = Tables(job.tables)
     store = BridgeStore(tables, plan.bridge_id)
-    journal, notes = store.read_journal()
-    results, state = store.read_results(), state_file(tables, store).load()
+    reads: list[Callable[[], Any]] = [
+        store.read_journal,
+        store.read_results,
+        state_file(tables, store).load,
+        store.read_matches,
+        store.read_corrections,
+    ]
+    with ThreadPoolExecutor() as readers:  # on S3 each takes a round trip
+        (journal, notes), results, state, matches, corrections = readers.map(operator.call, reads)
     new = {note.attempt.key: note.result for note in notes if note.result}
     results |= new
     state.replay([*notes, *map(Note, plan.verdicts)])
@@ -72,8 +81,7 @@ def refresh_bridge(
     pruned = state.prune(plan.present) if job.prune else 0
     if any(history.good and history.good.key not in results for history in state.files.values()):
         raise CrackfleetError(f"{store.folder}: results are missing; restore it from a backup")
-    matches = store.read_matches()
-    stored = Stored(state, results, store.read_looks, matches, store.read_corrections())
+    stored = Stored(state, results, store.read_looks, matches, corrections)
     folded = fold(plan.bridge_id, stored, job.settings, job.layout)
     tried = {path for path, own in state.files.items() if own.latest.run_id == job.run_id}
     left = [task for task in plan.tasks if task.source.path not in tried]

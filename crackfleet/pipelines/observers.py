@@ -80,7 +80,9 @@ def _round(
     batches = [[task] for task in tasks] if singly else make_batches(tasks, pool.workers)
     pending = dict(enumerate(batches))
     in_flight = 1 if singly else 2
-    yield from answers(partial(_observer, job, models), pending, pool, in_flight, job.stop_at_s)
+    yield from answers(
+        partial(_observer, job, models), pending, pool, in_flight, not singly, job.stop_at_s
+    )
     return [task for batch in pending.values() for task in batch]
 
 

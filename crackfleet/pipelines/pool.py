@@ -45,9 +45,13 @@ def answers(
     pending: dict[int, Any],
     pool: Pool,
     in_flight: int = 2,
+    overlap: bool = False,
     stop_at_s: float | None = None,
 ) -> Iterator[Any]:
-    """Takes each item out of `pending` as its answer comes. Those left had their worker die."""
+    """Takes each item out of `pending` as its answer comes. Those left had their worker die.
+
+    With `overlap`, a worker takes its `in_flight` items at once, in threads.
+    """
     import ray.data
 
     _configure()
@@ -60,6 +64,8 @@ def answers(
             max_size=workers,
             initial_size=workers,
             max_tasks_in_flight_per_actor=in_flight,
+            max_concurrent_calls_per_actor=in_flight if overlap else 1,
+            enable_true_multi_threading=overlap,
         ),
         num_cpus=1,
         num_gpus=pool.gpus_each,

@@ -12,6 +12,7 @@ from crackfleet.training.loop import ahead
 from crackfleet.training.shards import Manifest, Sample, Shard, read_shard
 from crackfleet.training.worker import Worker
 
+FIRST_POOL = 64  # windows
 SHUFFLE_BYTES = 512 * 1024**2
 
 
@@ -37,10 +38,14 @@ def deal(
 
 
 def shuffled(samples: Iterator[Sample], rng: np.random.Generator) -> Iterator[Sample]:
-    """A shard holds runs of one clip, and a batch should hold many clips."""
+    """A shard holds runs of one clip, and a batch should hold many clips.
+
+    The pool fills while it is drawn from, so that training does not wait for it.
+    """
     pool: list[Sample] = []
-    for sample in samples:
+    for number, sample in enumerate(samples):
         pool.append(sample)
-        if len(pool) * sample.window.rgb.nbytes >= SHUFFLE_BYTES:
+        is_full = len(pool) * sample.window.rgb.nbytes >= SHUFFLE_BYTES
+        if is_full or (len(pool) >= FIRST_POOL and number % 3 == 0):
             yield pool.pop(rng.integers(len(pool)))
     yield from (pool[index] for index in rng.permutation(len(pool)))
