@@ -21,16 +21,25 @@ from crackfleet.tables.store import BridgeStore, Growth, Ledger, ledger
 FLUSH_EVERY_S = 30
 # Up to these many new and stored files, a bridge takes less time here than a worker takes to start.
 SMALL_UPLOAD, SMALL_BRIDGE = 32, 1000
+# In a run with more files, one process could not keep up with the workers even on small bridges.
+LARGE_RUN, MOST_AT_ONCE = 2000, 64
 
 
 class Publisher:
     """Publishes bridges in the background, and records their completion last."""
 
     def __init__(
-        self, job: Job, tables: Tables, progress: Ledger, counts: Counter[str], call: Call
+        self,
+        job: Job,
+        tables: Tables,
+        progress: Ledger,
+        counts: Counter[str],
+        call: Call,
+        files: int = 0,
     ) -> None:
+        self._is_large = files > LARGE_RUN
         self._job, self._tables, self._progress, self._call = job, tables, progress, call
-        self._pool = ThreadPoolExecutor(IO_THREADS)
+        self._pool = ThreadPoolExecutor(MOST_AT_ONCE if self._is_large else IO_THREADS)
         self._pending: list[Future[Summary]] = []
         self._flushed_at = time.monotonic()
         self._counts = counts
@@ -50,7 +59,8 @@ class Publisher:
         self._revise_lives()
 
     def _publish(self, plan: BridgePlan) -> Summary:
-        if len(plan.tasks) <= SMALL_UPLOAD and plan.stored <= SMALL_BRIDGE:
+        most_new = 0 if self._is_large else SMALL_UPLOAD
+        if len(plan.tasks) <= most_new and plan.stored <= SMALL_BRIDGE:
             refreshed = refresh_bridge(self._job, plan, self._priors, self._fusion, self._call)
         else:
             fusion = functools.partial(lambda bundle: bundle, self._fusion())

@@ -89,7 +89,8 @@ def run(
             first_run_s = (runs[0] if runs else log.row).started_at.timestamp()
             tasks = by_urgency(job, plans, first_run_s)
             log.row.rescored = sum(task.earlier is Status.SCORED for task in tasks)
-            with closing(Publisher(job, tables, progress, log.counts, engine.call)) as publisher:
+            publisher = Publisher(job, tables, progress, log.counts, engine.call, len(tasks))
+            with closing(publisher):
                 _work(job, finder, plans, tasks, engine, publisher, log, on_progress)
             if progress.rescore_since and not progress.whole_backlog().left:
                 ledger(tables).save(replace(progress, rescore_since=None))

@@ -1,6 +1,7 @@
 """The engine of `score`: batches of paths go to a pool of workers, and counts come back."""
 
 import math
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -63,11 +64,8 @@ class RayEngine(ExitStack):
                     join()
                 else:  # Ray's processes die with the thread that started them
                     self.enter_context(ThreadPoolExecutor(1)).submit(join).result()
-                import ray
-
-                self._calls = threading.Semaphore(
-                    max(int(ray.cluster_resources().get("CPU", 1)), 1)
-                )
+                cores = capacity(nodes=sys.maxsize).get("CPU", 0)
+                self._calls = threading.Semaphore(max(int(cores), 1))
             return self._calls
 
 
