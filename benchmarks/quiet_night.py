@@ -28,7 +28,7 @@ def bare_listing_s(bucket: str) -> float:
     client = botocore.session.get_session().create_client("s3")
     started = time.perf_counter()
     pages = client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix="archive/")
-    assert sum(len(page["Contents"]) for page in pages) == BRIDGES * FILES
+    assert sum(len(page.get("Contents", ())) for page in pages) == BRIDGES * FILES
     return time.perf_counter() - started
 
 

@@ -91,5 +91,5 @@ def _arrow_type(hint: Any) -> pa.DataType:
     if origin is tuple:
         return pa.list_(_arrow_type(get_args(hint)[0]))
     if dataclasses.is_dataclass(hint):
-        return pa.struct(schema_of(hint))  # type: ignore[arg-type]
+        return pa.struct(schema_of(hint))
     return pa.string() if issubclass(hint, str) else _SCALARS[hint]
