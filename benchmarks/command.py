@@ -24,7 +24,7 @@ def write_archive(folder: Path, files: Iterable[tuple[str, bytes]]) -> None:
 def score(folder: Path, *options: str, watch_memory: bool = False) -> dict[str, Any]:
     """The row of `runs`, with `wall_s`, and `worker_gb` for the largest resident set seen."""
     arguments = ["score", str(folder / "archive"), "--out", str(folder / "tables"), "--json"]
-    started, peak = time.perf_counter(), 0
+    started, peak = time.perf_counter(), 0.0
     with subprocess.Popen(
         [sys.executable, "-m", "crackfleet", *arguments, *options], stdout=subprocess.PIPE
     ) as run:
@@ -32,13 +32,18 @@ def score(folder: Path, *options: str, watch_memory: bool = False) -> dict[str, 
             with suppress(psutil.Error, OSError, IndexError):  # processes come and go
                 for child in psutil.Process(run.pid).children(recursive=True):
                     if "PoolActor" in " ".join(child.cmdline()):
-                        status = Path(f"/proc/{child.pid}/status").read_text()
-                        peak = max(peak, int(status.split("VmHWM:")[1].split()[0]))
+                        peak = max(peak, peak_gb(child.pid))
             time.sleep(0.2)
         row = json.loads(run.communicate()[0])
     if run.returncode:
         raise SystemExit(f"score ended with status {run.returncode}: {row}")
-    return row | {"wall_s": time.perf_counter() - started, "worker_gb": peak * 1024 / 1e9}
+    return row | {"wall_s": time.perf_counter() - started, "worker_gb": peak}
+
+
+def peak_gb(process: int | str = "self") -> float:
+    """Its largest resident set. `getrusage` would count that of the process that started it."""
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 def rows(folder: Path, table: str) -> list[dict[str, Any]]:

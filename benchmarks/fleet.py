@@ -1,7 +1,6 @@
 """What the size of a fleet costs: 10,000 bridges, with 10 million files and cracks."""
 
 import multiprocessing
-import resource
 import shutil
 import time
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.command import score, timed
+from benchmarks.command import peak_gb, score, timed
 from benchmarks.large_tables import write_large_tables
 from benchmarks.trend_cost import InProcess
 from crackfleet.actions.job import Job
@@ -75,8 +74,7 @@ def night(folder: Path) -> None:
     ledger(tables).save(Ledger(input_digests(job, listing, {}, known)))
     started = time.perf_counter()
     row = run(Request(archive, tables.root, Settings()), InProcess(), listing=listing)
-    peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"then {row.scored} photos: {time.perf_counter() - started:.1f} s; {peak_gb:.2f} GB")
+    print(f"then {row.scored} photos: {time.perf_counter() - started:.1f} s; {peak_gb():.2f} GB")
 
 
 def main(folder: Path) -> None:

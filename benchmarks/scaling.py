@@ -1,7 +1,6 @@
 """What ten times the photos, bridges or frames cost, in CPU time in one process."""
 
 import multiprocessing
-import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import inputs
-from benchmarks.command import write_archive
+from benchmarks.command import peak_gb, write_archive
 from benchmarks.trend_cost import InProcess
 from crackfleet.actions.score import Request, run
 from crackfleet.actions.settings import Settings
@@ -23,7 +22,7 @@ def _cost(folder: Path, warm_up: Path) -> tuple[float, float]:
     run(Request(warm_up / "archive", folder / "warm", Settings()), InProcess())
     started = time.process_time()
     run(Request(folder / "archive", folder / "tables", Settings()), InProcess())
-    return time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return time.process_time() - started, peak_gb()
 
 
 def _write(kind: str, data: Path, folder: Path, count: int) -> None:
