@@ -87,3 +87,8 @@ def widest_spot(paths: list[np.ndarray], widths: list[np.ndarray]) -> np.ndarray
         stretches = np.sort(np.lib.stride_tricks.sliding_window_view(padded, SPOT_VERTICES), axis=1)
         held.append(stretches[:, : SPOT_VERTICES // 2].mean(axis=1))
     return np.concatenate(paths)[np.argmax(np.concatenate(held))]
+
+
+def spaced_along(points: np.ndarray, count: int) -> np.ndarray:
+    """The middle point of each of `count` equal runs."""
+    return points[((np.arange(count) + 0.5) / count * len(points)).astype(int)]

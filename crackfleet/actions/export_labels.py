@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from crackfleet.actions.evidence import Evidence
-from crackfleet.geometry import branches
+from crackfleet.geometry import branches, spaced_along
 from crackfleet.report.exports import BRUSH_PX
 from crackfleet.storage import Location
 from crackfleet.tables.folder import Tables, bridge_key
@@ -62,7 +62,7 @@ def _tiles(
         if review and review != "reopened":
             points = np.concatenate(paths)
             some = min(int(np.ptp(points, axis=0).max()) // TILE_PX + 1, MOST_TILES)
-            middles += list(points[((np.arange(some) + 0.5) / some * len(points)).astype(int)])
+            middles += list(spaced_along(points, some))
     room = np.maximum(np.array(mask.shape[::-1]) - TILE_PX, 0)
     for left, top in dict.fromkeys(tuple(np.clip(m - TILE_PX // 2, 0, room)) for m in middles):
         window = np.s_[top : top + TILE_PX, left : left + TILE_PX]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from crackfleet.geometry import branches
+from crackfleet.geometry import branches, spaced_along
 from crackfleet.records import Crack
 from crackfleet.texture.images import squares
 
@@ -15,7 +15,7 @@ def views(grey: np.ndarray, crack: Crack, side_px: int) -> np.ndarray:
     """(n, side, side) uint8, spread along the main branch, with the crack in the middle."""
     main, span_px = branches(crack.centreline)[0], int(max(SIDE_PX, SIDE_WIDTHS * crack.width_px))
     count = int(np.clip(crack.length_px // span_px, 1, MOST_VIEWS))
-    middles = main[((np.arange(count) + 0.5) / count * len(main)).astype(int)]
+    middles = spaced_along(main, count)
     return squares((_around(grey, middle, span_px) for middle in middles), side_px)
 
 
