@@ -15,6 +15,7 @@ from crackfleet.pipelines.cluster import Pool, adopt, silence, stopped, storage_
 # Takes the name of its GPU, if it has one, and returns the function that answers an item.
 MakeWorker = Callable[[str | None], Callable[[Any], Any]]
 ROUNDS = 3
+BUSY_SHARE = 0.5  # of the places for items; a pool this busy is brought back to its full size
 LOOK_EVERY_S = 30
 NO_NODES_S = 1800  # long enough for a cloud to start a machine and install on it
 OVERTIME_S = 900  # past the end of a run's time, for the files that workers have in hand
@@ -161,3 +162,7 @@ def _configure() -> None:
     context.enable_progress_bars = context.print_on_execution_start = False
     context.max_errored_blocks = -1  # the caller notices what is missing
     context.max_consecutive_actor_init_deaths = 3
+    # Ray grows a pool only when items queue inside workers, which they never do here. With its
+    # own thresholds, a worker that died or was idle for a moment would not be replaced.
+    context.autoscaling_config.actor_pool_util_upscaling_threshold = BUSY_SHARE
+    context.autoscaling_config.actor_pool_util_downscaling_threshold = -1

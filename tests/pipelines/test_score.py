@@ -1,5 +1,6 @@
 import json
 import os
+import threading
 
 import pytest
 
@@ -7,7 +8,7 @@ from crackfleet.actions import batches
 from crackfleet.actions.settings import Cluster, Settings
 from crackfleet.errors import StorageError
 from crackfleet.pipelines import pool
-from crackfleet.pipelines.cluster import scoring_pool
+from crackfleet.pipelines.cluster import Pool, scoring_pool
 from crackfleet.pipelines.score import score
 from tests.site import Site, crackfleet, photo
 
@@ -39,27 +40,45 @@ def test_a_cluster_is_joined_by_address(site, cluster, tmp_path):
     assert (done.returncode, json.loads(done.stdout)["scored"]) == (0, 2)
 
 
-def test_each_gpu_gets_its_own_workers(site, monkeypatch, tmp_path):
+def meeting(folder, workers):
     class Meeting(pool.PoolActor):
-        """No worker may finish the job before the last has started."""
+        """No worker may finish an item before this many are at work."""
 
         def __call__(self, row):
             import time
 
             import ray
 
-            (tmp_path / f"gpu-{ray.get_gpu_ids()[0]}-{os.getpid()}").touch()
+            (folder / f"gpu-{''.join(map(str, ray.get_gpu_ids()))}-{os.getpid()}").touch()
             for _ in range(600):
-                if len(list(tmp_path.glob("gpu-*"))) < 4:
+                if len(list(folder.glob("gpu-*"))) < workers:
                     time.sleep(0.1)
             return super().__call__(row)
 
-    monkeypatch.setattr(pool, "PoolActor", Meeting)
+    return Meeting
+
+
+def test_each_gpu_gets_its_own_workers(site, monkeypatch, tmp_path):
+    monkeypatch.setattr(pool, "PoolActor", meeting(tmp_path, 4))
     monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1)
     fill(site, 10)
     run = score(site.archive, site.tables, Settings(cluster=Cluster(workers_per_gpu=2)))
     assert sorted(file.name[:5] for file in tmp_path.glob("gpu-*")) == ["gpu-0"] * 2 + ["gpu-1"] * 2
     assert (run.scored, run.workers, run.gpus) == (10, 4, 2)
+
+
+def test_a_worker_that_dies_is_replaced_while_the_others_go_on(monkeypatch, tmp_path):
+    class Mortal(meeting(tmp_path, 3)):
+        def __call__(self, row):
+            if row["key"] == 0:
+                threading.Timer(0.5, os._exit, [1]).start()
+            return super().__call__(row)
+
+    monkeypatch.setattr(pool, "PoolActor", Mortal)
+    pending = {number: number + 1 for number in range(12)}
+    assert max(pool.answers(lambda gpu: abs, pending, Pool(2, 0), overlap=True)) == 12
+    assert 0 in pending
+    assert len(list(tmp_path.glob("gpu-*"))) == 3
 
 
 @pytest.mark.parametrize(
