@@ -1,5 +1,7 @@
 """Errors whose message is written for the user and printed without a traceback."""
 
+EXIT_FAILED, EXIT_USAGE, EXIT_FAULTS = 1, 2, 3
+
 
 class CrackfleetError(Exception):
     """The job cannot go on. The message names the cause and what to do."""

@@ -8,6 +8,7 @@ import shapely
 from crackfleet.records import Crack
 
 SPOT_VERTICES = 11
+_SPOTS = np.stack(np.meshgrid(*[np.linspace(0.05, 0.95, 8)] * 2), axis=-1).reshape(-1, 2)
 
 
 def path_length(points: np.ndarray) -> float:
@@ -24,6 +25,14 @@ def moved(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
     """NaN for a point that passes behind the camera."""
     mapped = points @ homography[:, :2].T + homography[:, 2]
     return mapped[:, :2] / np.where(mapped[:, 2:] > 1e-9, mapped[:, 2:], np.nan)
+
+
+def packed(homography: np.ndarray) -> bytes:
+    return homography.astype("<f8").tobytes()
+
+
+def unpacked(homography: bytes) -> np.ndarray:
+    return np.frombuffer(homography, "<f8").reshape(3, 3)
 
 
 def translation(shift: np.ndarray) -> np.ndarray:
@@ -64,6 +73,11 @@ def chained(first: np.ndarray | None, then: np.ndarray | None) -> np.ndarray | N
 def inside(points: np.ndarray, shape: tuple[int, ...], margin_px: float = 0) -> np.ndarray:
     """Which points lie this far within a photo of `shape`. A negative margin reaches outside."""
     return ((points >= margin_px) & (points <= np.array(shape[1::-1]) - 1 - margin_px)).all(axis=1)
+
+
+def overlap(shape: tuple[int, ...], homography: np.ndarray, other_shape: tuple[int, ...]) -> float:
+    """The share of a photo that the homography lays within the other photo."""
+    return float(inside(moved(_SPOTS * shape[1::-1], homography), other_shape).mean())
 
 
 def branches(centreline: bytes) -> list[np.ndarray]:

@@ -8,8 +8,7 @@ import numpy as np
 from crackfleet.actions.evidence import Evidence
 from crackfleet.actions.priority import urgency
 from crackfleet.actions.settings import Settings
-from crackfleet.geometry import zoom_at
-from crackfleet.history.survey import matrix
+from crackfleet.geometry import unpacked, zoom_at
 from crackfleet.records import Place, Status
 from crackfleet.report.chart import Chart, Forecast, Point, chart
 from crackfleet.report.pages import render
@@ -21,6 +20,7 @@ from crackfleet.tables.parquet import read_records
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow
 from crackfleet.tables.store import BridgeStore
 
+PAGES = "bridges"  # their folder
 MOST_VIEWS = 4  # of a crack: its first, and the latest
 MOST_ROWS = 500  # of a list without pictures
 
@@ -30,9 +30,6 @@ class Site(NamedTuple):
     archive: Location
     out: Location
     settings: Settings
-
-    def page_of(self, bridge_id: str) -> Location:
-        return self.out / f"bridges/{bridge_key(bridge_id)}.html"
 
 
 class View(NamedTuple):
@@ -47,6 +44,10 @@ class Card(NamedTuple):
     latest: CrackRow
     views: list[View]
     chart: Chart
+
+
+def page_name(bridge: BridgeRow) -> str:
+    return f"{bridge_key(bridge.bridge_id or '')}.html"
 
 
 def write_page(site: Site, bridge: BridgeRow, inspections: list[InspectionRow]) -> None:
@@ -65,7 +66,7 @@ def write_page(site: Site, bridge: BridgeRow, inspections: list[InspectionRow]) 
         unscored=[row for row in rows.observations.values() if row.status is not Status.SCORED],
         most_rows=MOST_ROWS,
     )
-    site.page_of(bridge.bridge_id).write(page)
+    (site.out / PAGES / page_name(bridge)).write(page)
 
 
 class _Rows:
@@ -111,7 +112,7 @@ class _Rows:
             pixels, from_archive = evidence.open(max(own, key=lambda place: bool(place.crack_id)))
             for place in own:
                 row, crack = self.observations[place.path], self._cracks.get(place.crack_id or "")
-                to_photo = matrix(place.homography) @ frames[place.track_id]
+                to_photo = unpacked(place.homography) @ frames[place.track_id]
                 if crack and not shows_middle(to_photo, _shape(row)):  # it saw another stretch
                     to_photo = self._framing(crack.crack_id)
                 lines = (
@@ -152,7 +153,7 @@ class _Rows:
         points = []
         for place in places:
             if (crack := self._cracks.get(place.crack_id or "")) and crack.date:
-                zoom = zoom_at(np.linalg.inv(matrix(place.homography)), np.array(crack.widest_px))
+                zoom = zoom_at(np.linalg.inv(unpacked(place.homography)), np.array(crack.widest_px))
                 sizes = crack.max_width_px * zoom, crack.width_error_px * zoom
                 points += [Point(crack.date, *sizes)] if np.isfinite(zoom) else []
         return points

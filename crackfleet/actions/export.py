@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, Literal
 
+import duckdb
+
 from crackfleet.archive.names import suffix_of
 from crackfleet.errors import UsageError
 from crackfleet.report import exports
 from crackfleet.storage import Where, locate
 from crackfleet.tables.folder import open_tables
-from crackfleet.tables.query import connect
+from crackfleet.tables.query import connect, explained, stream
 
 Format = Literal["geojson", "xlsx", "coco", "labels"]
 _BY_ENDING: dict[str, Format] = {"geojson": "geojson", "xlsx": "xlsx", "json": "coco"}
-BATCH_ROWS = 10_000
 
 _BRIDGES = """
     select priority_rank, bridge_id, name, state, severity, previous_state, cracks, growing, new,
@@ -61,20 +62,23 @@ def export(
         from crackfleet.actions.export_labels import export_labels
 
         return export_labels(tables, file, bridge_id)
-    connection = connect(where, bridge_id)
+    with explained():
+        file.write(_encoded(connect(where, bridge_id), form))
+    return {"geojson": "GeoJSON", "xlsx": "a spreadsheet", "coco": "COCO"}[form]
 
+
+def _encoded(connection: duckdb.DuckDBPyConnection, form: Format) -> bytes:
     def rows(sql: str) -> Iterator[dict[str, Any]]:
-        for batch in connection.sql(sql).to_arrow_reader(BATCH_ROWS):
-            yield from batch.to_pylist()
+        found = connection.sql(sql)
+        names = found.columns
+        yield from (dict(zip(names, row, strict=True)) for row in stream(found))
 
     if form == "geojson":
-        file.write(exports.geojson({"bridge": rows(_BRIDGES), "crack": rows(_CRACKS)}))
-    elif form == "xlsx":
+        return exports.geojson({"bridge": rows(_BRIDGES), "crack": rows(_CRACKS)})
+    if form == "xlsx":
         sheets = {"Crack length": _LENGTHS, "Bridges": _BRIDGES}
-        file.write(
-            exports.workbook({n: (connection.sql(q).columns, rows(q)) for n, q in sheets.items()})
+        return exports.workbook(
+            {n: (connection.sql(q).columns, rows(q)) for n, q in sheets.items()}
         )
-    else:
-        photos = groupby(rows(_PHOTOS), lambda row: row["path"])
-        file.write(exports.coco(list(group) for _, group in photos))
-    return {"geojson": "GeoJSON", "xlsx": "a spreadsheet", "coco": "COCO"}[form]
+    photos = groupby(rows(_PHOTOS), lambda row: row["path"])
+    return exports.coco(list(group) for _, group in photos)

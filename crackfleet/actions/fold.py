@@ -14,6 +14,7 @@ from crackfleet.actions.sequences import YearlyView, yearly_views
 from crackfleet.actions.settings import Settings
 from crackfleet.actions.totals import bridge_row, inspection_row
 from crackfleet.archive.layout import Layout
+from crackfleet.geometry import packed
 from crackfleet.history.outlines import Outline, outlines
 from crackfleet.history.places import places
 from crackfleet.history.scales import pass_scales
@@ -161,9 +162,7 @@ class _Follower:
         for photo, seen, homography in places(seen_as, best, self._survey):
             row, crack_id = self._photos[photo].row, seen and rows[seen][1].crack_id
             where = row.path, photo.key, self._kept_in[photo.key]
-            folded.places.append(
-                Place(track.id, crack_id, *where, homography.astype("<f8").tobytes())
-            )
+            folded.places.append(Place(track.id, crack_id, *where, packed(homography)))
         restored = any(seen.crack.restored for seen in track.to_chart)  # it may have no crop
         if scale and not restored:
             views = yearly_views(seen_as, best[-1], scale.mm_per_px, self._kept_in)

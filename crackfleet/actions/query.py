@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import duckdb
 import pyarrow as pa
 
 from crackfleet.archive.names import suffix_of
-from crackfleet.errors import StorageError, UsageError
+from crackfleet.errors import UsageError
 from crackfleet.report.cells import write_csv, write_json
 from crackfleet.storage import Where, locate
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.parquet import encode
-from crackfleet.tables.query import query
+from crackfleet.tables.query import explained, query, stream
 
 WRITERS = {"csv": write_csv, "json": write_json}
-BATCH_ROWS = 10_000
 
 
 class Answer(NamedTuple):
@@ -28,9 +26,9 @@ class Answer(NamedTuple):
 @contextmanager
 def answer(where: Where, sql: str, bridge_id: str | None = None) -> Iterator[Answer]:
     """The rows are fetched as they are used, inside this block."""
-    with _explained():
+    with explained():
         found = query(where, sql, bridge_id)
-        yield Answer([], iter(())) if found is None else Answer(found.columns, _rows(found))
+        yield Answer([], iter(())) if found is None else Answer(found.columns, stream(found))
 
 
 def save_answer(where: Where, sql: str, out: Where, bridge_id: str | None = None) -> None:
@@ -44,22 +42,8 @@ def save_answer(where: Where, sql: str, out: Where, bridge_id: str | None = None
             WRITERS[kind](text, *found)
         file.write(text.getvalue().encode())
     elif kind == "parquet":
-        with _explained():
+        with explained():
             rows = query(where, sql, bridge_id)
             file.write(encode(pa.table({}) if rows is None else rows.to_arrow_table()))
     else:
         raise UsageError(f"{file}: its name must end in .csv, .json or .parquet")
-
-
-def _rows(found: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
-    for batch in found.to_arrow_reader(BATCH_ROWS):
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (duckdb.Error, pa.ArrowException, OSError) as error:  # Arrow passes on later ones
-        kind = StorageError if isinstance(error, duckdb.IOException) else UsageError
-        raise kind(" ".join(str(error).partition("\nLINE")[0].split())) from None

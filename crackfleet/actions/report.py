@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from crackfleet import __version__
-from crackfleet.actions.bridge_page import Site, write_page
+from crackfleet.actions.bridge_page import PAGES, Site, page_name, write_page
 from crackfleet.actions.settings import Settings
 from crackfleet.actions.status import read_status
 from crackfleet.errors import UsageError
@@ -17,7 +17,7 @@ from crackfleet.report.pages import design, render
 from crackfleet.report.settings import Report
 from crackfleet.spread import Spread
 from crackfleet.storage import Location, Where, locate
-from crackfleet.tables.folder import Tables, bridge_key, open_tables
+from crackfleet.tables.folder import Tables, open_tables
 from crackfleet.tables.history_schema import BridgeRow
 from crackfleet.tables.parquet import from_table
 from crackfleet.tables.schema import InspectionRow
@@ -54,24 +54,20 @@ def build_report(
         inspections.setdefault(row.bridge_id, []).append(row)
     built = _built(folder)
     wanted = _versions(site, tables, bridges)
-    stale = [b for b in bridges if built.get(_name(b)) != wanted[_name(b)]]
+    stale = [b for b in bridges if built.get(page_name(b)) != wanted[page_name(b)]]
     for first in range(0, len(stale), PAGES_AT_ONCE):
         some = stale[first : first + PAGES_AT_ONCE]
         list(spread(partial(_write, site), [(b, inspections.get(b.bridge_id, [])) for b in some]))
-        built |= {_name(bridge): wanted[_name(bridge)] for bridge in some}
+        built |= {page_name(bridge): wanted[page_name(bridge)] for bridge in some}
         (folder / BUILT).write(json.dumps(built).encode())
     (folder / "index.html").write(fleet_page(tables, bridges, inspections))
     for name in built.keys() - wanted.keys():
-        (folder / "bridges" / name).delete()
+        (folder / PAGES / name).delete()
     return Built(folder / "index.html", len(bridges), len(stale))
 
 
 def _write(site: Site, rows: tuple[BridgeRow, list[InspectionRow]]) -> None:
     write_page(site, *rows)
-
-
-def _name(bridge: BridgeRow) -> str:
-    return f"{bridge_key(bridge.bridge_id or '')}.html"
 
 
 def _built(folder: Location) -> dict[str, str]:
@@ -80,20 +76,19 @@ def _built(folder: Location) -> dict[str, str]:
         built = dict(json.loads((folder / BUILT).read_if_present() or "{}"))
     except (ValueError, TypeError):
         return {}
-    return {name: built[name] for name in (folder / "bridges").names() if name in built}
+    return {name: built[name] for name in (folder / PAGES).names() if name in built}
 
 
 def _versions(site: Site, tables: Tables, bridges: Sequence[BridgeRow]) -> dict[str, str]:
     """A bridge's `trends` file is written whenever its rows change. Its rank is not shown."""
     stamps = {entry.path: entry.stamp for entry in (tables.root / "trends").walk(deep=False)}
     common = __version__, design(), site.settings.report, tables.root.url
-    return {
-        _name(bridge): hashlib.sha256(repr((common, own)).encode()).hexdigest()[:16]
-        for bridge in bridges
-        for own in [
-            (stamps.get(_name(bridge).replace(".html", ".parquet")), bridge.priority_reason)
-        ]
-    }
+    versions = {}
+    for bridge in bridges:
+        stamp = stamps.get(tables.bridge_file("trends", bridge.bridge_id or "").name)
+        inputs = repr((common, stamp, bridge.priority_reason))
+        versions[page_name(bridge)] = hashlib.sha256(inputs.encode()).hexdigest()[:16]
+    return versions
 
 
 def fleet_page(
@@ -108,7 +103,7 @@ def fleet_page(
     rows = [
         [
             *(_short(getattr(b, name)) for name in columns.split()),
-            _name(b),
+            page_name(b),
             unscored.get(b.bridge_id, 0),
         ]
         for b in bridges
@@ -121,7 +116,7 @@ def fleet_page(
         states=Counter(bridge.state or "unknown" for bridge in bridges),
         growing=sum(bool(bridge.growing) for bridge in bridges),
         status=status,
-        backlog=ledger(tables).load().whole_backlog(),
+        backlog=status.whole_backlog,
         updated=status.runs[-1].started_at.astimezone(datetime.UTC),
         most_faults=MOST_FAULTS,
     )

@@ -27,6 +27,7 @@ class TablesStatus:
     bridges: int
     unfinished: list[str]  # bridges that the next run will take up again
     backlog: dict[str, Backlog]  # by bridge
+    whole_backlog: Backlog
     alerts: int  # that the webhook has not taken yet
     faults: list[Fault]
 
@@ -50,6 +51,7 @@ def read_status(where: Where, most_bridges: int | None = None) -> TablesStatus:
         sum(map(bool, progress.digests)),
         unfinished,
         progress.backlog,
+        progress.whole_backlog(),
         undelivered(tables),
         faults,
     )

@@ -23,8 +23,8 @@ from crackfleet.cli import (
     status,
     texture,
 )
-from crackfleet.cli.output import EXIT_FAILED, EXIT_FAULTS, EXIT_USAGE, complain
-from crackfleet.errors import CrackfleetError, UsageError
+from crackfleet.cli.output import complain
+from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS, EXIT_USAGE, CrackfleetError, UsageError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (

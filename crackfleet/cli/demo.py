@@ -5,6 +5,7 @@ import typer
 from crackfleet.cli import output
 from crackfleet.cli.output import number, say
 from crackfleet.cli.score import show_run
+from crackfleet.errors import EXIT_FAILED
 
 
 def demo(
@@ -51,4 +52,4 @@ def demo(
     show_run(result.run, result.tables.url)
     say(f"Open the report: {result.report}")
     if result.run.outcome != "done":
-        raise typer.Exit(output.EXIT_FAILED)
+        raise typer.Exit(EXIT_FAILED)

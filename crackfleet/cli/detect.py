@@ -4,7 +4,7 @@ import typer
 
 from crackfleet.cli import output
 from crackfleet.cli.output import Config, Json, number, say
-from crackfleet.errors import BadFileError, StorageError, UsageError
+from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS, BadFileError, StorageError, UsageError
 from crackfleet.words import count
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def detect(
     if json:
         output.say_json(answers)
     if len(answers) < len(photos):
-        raise typer.Exit(output.EXIT_FAULTS if answers else output.EXIT_FAILED)
+        raise typer.Exit(EXIT_FAULTS if answers else EXIT_FAILED)
 
 
 def _as_json(photo: str, findings: "Findings") -> dict[str, Any]:

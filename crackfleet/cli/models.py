@@ -6,6 +6,7 @@ import typer
 
 from crackfleet.cli import output
 from crackfleet.cli.output import Address, Config, Json, Preset, say
+from crackfleet.errors import EXIT_FAULTS
 
 train = typer.Typer(no_args_is_help=True, help="Train a model with Ray Train.")
 evaluate = typer.Typer(no_args_is_help=True, help="Measure a model on labelled data.")
@@ -118,7 +119,7 @@ def evaluate_fusion(
         _show_states(metrics)
         say(f"The width measurement alone has a macro F1 of {metrics['width']['macro_f1']:.3f}.")
     if metrics["left_out"]:
-        raise typer.Exit(output.EXIT_FAULTS)
+        raise typer.Exit(EXIT_FAULTS)
 
 
 def show_figures(metrics: dict[str, Any]) -> None:

@@ -13,7 +13,6 @@ import typer
 
 from crackfleet.words import count
 
-EXIT_FAILED, EXIT_USAGE, EXIT_FAULTS = 1, 2, 3
 LOG_EVERY_S = 10
 
 Config = Annotated[str | None, typer.Option(metavar="FILE", help="A YAML file of settings.")]

@@ -5,7 +5,7 @@ import typer
 
 from crackfleet.cli import output
 from crackfleet.cli.output import Address, Config, Preset, say
-from crackfleet.errors import UsageError
+from crackfleet.errors import EXIT_FAULTS, UsageError
 from crackfleet.words import count
 
 
@@ -50,4 +50,4 @@ def prepare(
         say(f"Left out {clip.name}: {clip.fault}")
     say(f"Wrote {count(sum(clip.windows for clip in manifest.clips), 'window')} to {out}")
     if faulty:
-        raise typer.Exit(output.EXIT_FAULTS)
+        raise typer.Exit(EXIT_FAULTS)

@@ -5,6 +5,7 @@ import typer
 
 from crackfleet.cli import output
 from crackfleet.cli.output import Address, Archive, Config, Json, MaxHours, Out, say
+from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS
 from crackfleet.words import count
 
 if TYPE_CHECKING:
@@ -59,9 +60,7 @@ def finish(row: "RunRow", tables: str, json: bool) -> None:
         output.say_json(asdict(row))
     else:
         show_run(row, tables)
-    raise typer.Exit(
-        {"done": 0, "done_with_faults": output.EXIT_FAULTS}.get(row.outcome, output.EXIT_FAILED)
-    )
+    raise typer.Exit({"done": 0, "done_with_faults": EXIT_FAULTS}.get(row.outcome, EXIT_FAILED))
 
 
 def show_run(row: "RunRow", tables: str) -> None:

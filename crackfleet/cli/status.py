@@ -54,7 +54,7 @@ def status(
         say(f"{count(found.alerts, 'alert')} could not be delivered; check the webhook.")
     if found.backlog:
         largest = sorted(found.backlog.items(), key=lambda item: item[1], reverse=True)
-        whole = ("all", tuple(map(sum, zip(*found.backlog.values(), strict=True))))
+        whole = ("all", found.whole_backlog)
         say()
         output.say_table(
             ["backlog", "files left", "GB", "postponed", "in cold storage"],

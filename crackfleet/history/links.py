@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from crackfleet.geometry import inside, moved, translation
+from crackfleet.geometry import inside, moved, packed, translation
 from crackfleet.history.looks import SIDE_PX
 from crackfleet.records import Crack, Link, Look
 
@@ -71,8 +71,7 @@ def link(
             other = others[second]
             most = min(len(points), int(inside(moved(other.points, back), look.shape).sum()))
             if found := _align(points, other, most, copy_px):
-                exact = found[0] @ homography
-                yield Link(first, second, exact.astype("<f8").tobytes(), found[1])
+                yield Link(first, second, packed(found[0] @ homography), found[1])
 
 
 def _align(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackfleet.geometry import inside, moved, stretches, vertices, zoom_at
+from crackfleet.geometry import overlap, stretches, vertices, zoom_at
 from crackfleet.history.survey import Photo, Survey
 from crackfleet.records import Crack, Scale, Sizes
 
@@ -50,7 +50,7 @@ def pass_scales(survey: Survey, given: Mapping[Photo, Scale | None]) -> dict[Pho
             offers = [
                 (
                     Passed(source.given, source.homography @ homography, source.hops + 1),
-                    _overlap(photo, other, homography),
+                    overlap(photo.look.shape, homography, other.look.shape),
                 )
                 for other, homography in survey.neighbours[photo].items()
                 if (source := reached.get(other))
@@ -60,11 +60,6 @@ def pass_scales(survey: Survey, given: Mapping[Photo, Scale | None]) -> dict[Pho
                 fresh[photo] = min(offers, key=lambda offer: (offer[0].error, -offer[1]))[0]
         reached |= fresh
     return {photo: passed for photo, passed in reached.items() if passed.hops}
-
-
-def _overlap(photo: Photo, other: Photo, homography: np.ndarray) -> float:
-    spots = np.indices((8, 8)).reshape(2, -1).T / 7 * photo.look.shape[::-1]
-    return float(inside(moved(spots, homography), other.look.shape).mean())
 
 
 def _stays_in_front(photo: Photo, homography: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from crackfleet.geometry import inside, moved
+from crackfleet.geometry import inside, moved, overlap, packed, unpacked
 from crackfleet.history.links import Line, link
 from crackfleet.history.registration import has_dark_line, register
 from crackfleet.history.shortlist import shortlist
@@ -18,7 +18,6 @@ from crackfleet.records import SHARP_FINEST_PX, Crack, Link, Look, Match
 MIN_OVERLAP = 0.08  # of a photo, for a pair that is only inferred from two others
 ON_DOUBT_PX = 16  # with room for the error of a registration
 MAX_INFERRED = 6  # pairs for each photo
-_SPOTS = np.stack(np.meshgrid(*[np.linspace(0.05, 0.95, 8)] * 2), axis=-1).reshape(-1, 2)
 
 
 @dataclass(eq=False)
@@ -84,7 +83,7 @@ class Survey:
             )
             self.matches.append(match)
             if match.homography:
-                homography = matrix(match.homography)
+                homography = unpacked(match.homography)
                 self.neighbours[first][second] = homography
                 self.neighbours[second][first] = np.linalg.inv(homography)
                 self.links += [(first, second, found) for found in match.links]
@@ -94,9 +93,7 @@ class Survey:
         if homography is None:
             return Match(first.match_key, second.match_key, None, ())
         links = link(self._lines(first), first.look, self._lines(second), second.look, homography)
-        return Match(
-            first.match_key, second.match_key, homography.astype("<f8").tobytes(), tuple(links)
-        )
+        return Match(first.match_key, second.match_key, packed(homography), tuple(links))
 
     def _inferred(self, tried: set[tuple[Photo, Photo]]) -> list[tuple[Photo, Photo]]:
         """A photo's cracks may lie in a strip that it shares with a neighbour's neighbour, too
@@ -124,7 +121,7 @@ class Survey:
             for far, onward in self.neighbours[near].items()
             if far is not photo and far not in around
         }
-        spots, found = _SPOTS * photo.look.shape[::-1], []
+        found = []
         for far, (homography, onward) in routes.items():
             pair = (photo, far) if photo.key < far.key else (far, photo)
             unmet = [
@@ -133,14 +130,10 @@ class Survey:
             if pair in tried or not unmet:
                 continue
             through = onward @ homography
-            overlap = float(inside(moved(spots, through), far.look.shape).mean())
-            if overlap >= MIN_OVERLAP and any(
+            shared = overlap(photo.look.shape, through, far.look.shape)
+            if shared >= MIN_OVERLAP and any(
                 inside(moved(self._lines(photo)[n].points[::8], through), far.look.shape).any()
                 for n in unmet
             ):
-                found.append((-overlap, far.key, pair))
+                found.append((-shared, far.key, pair))
         return [pair for _, _, pair in sorted(found, key=lambda item: item[:2])]
-
-
-def matrix(stored: bytes) -> np.ndarray:
-    return np.frombuffer(stored, "<f8").reshape(3, 3)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from crackfleet.geometry import branches, stretches
-from crackfleet.history.survey import Photo, Survey, matrix
+from crackfleet.geometry import branches, stretches, unpacked
+from crackfleet.history.survey import Photo, Survey
 from crackfleet.records import Crack, Mark
 
 MARK_PX = 6  # a new model's centreline passes this close to the old one's
@@ -47,7 +47,7 @@ def find_tracks(survey: Survey) -> list[Track]:
         one, other, homography = (
             Seen(first, link.first),
             Seen(second, link.second),
-            matrix(link.homography),
+            unpacked(link.homography),
         )
         edges[other].append((link.shared, one, homography))
         edges[one].append((link.shared, other, np.linalg.inv(homography)))

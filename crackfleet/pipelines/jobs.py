@@ -9,7 +9,7 @@ from typing import Any
 from unittest.mock import patch
 
 from crackfleet.actions.score import Request
-from crackfleet.errors import PassingError, UsageError
+from crackfleet.errors import EXIT_FAULTS, EXIT_USAGE, PassingError, UsageError
 from crackfleet.storage import locate
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.schema import RunRow
@@ -39,9 +39,9 @@ def score_as_job(address: str, request: Request) -> RunRow:
             with suppress(Exception):
                 client.stop_job(job_id)
             raise
-    if job.driver_exit_code not in (0, 3) or len(runs := tables.runs()) == runs_before:
+    if job.driver_exit_code not in (0, EXIT_FAULTS) or len(runs := tables.runs()) == runs_before:
         last_line = (job.message or "it gave no reason").strip().splitlines()[-1]
-        kind = UsageError if job.driver_exit_code == 2 else PassingError
+        kind = UsageError if job.driver_exit_code == EXIT_USAGE else PassingError
         raise kind(f"Ray job {job_id} {job.status.lower()}: {last_line.removeprefix('error: ')}")
     return runs[-1]
 

@@ -2,14 +2,18 @@
 
 import glob
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import duckdb
+import pyarrow as pa
 
-from crackfleet.errors import UsageError
+from crackfleet.errors import StorageError, UsageError
 from crackfleet.storage import Location, Where
 from crackfleet.tables.folder import ALL, PER_BRIDGE, TABLES, Tables, open_tables
 
+BATCH_ROWS = 10_000
 # DuckDB would fetch extensions from the internet as it saw fit.
 _OFFLINE = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
 
@@ -40,6 +44,20 @@ def query(where: Where, sql: str, bridge_id: str | None = None) -> duckdb.DuckDB
     words = set(re.findall(r"\w+", sql.lower()))
     about_all = words & {"show", "describe", "information_schema", "duckdb_columns", "pragma"}
     return connect(where, bridge_id, TABLES if about_all else words & TABLES.keys()).sql(sql)
+
+
+def stream(found: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+    for batch in found.to_arrow_reader(BATCH_ROWS):
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.Error, pa.ArrowException, OSError) as error:  # Arrow passes on later ones
+        kind = StorageError if isinstance(error, duckdb.IOException) else UsageError
+        raise kind(" ".join(str(error).partition("\nLINE")[0].split())) from None
 
 
 def _pattern(tables: Tables, name: str, bridge_id: str | None) -> str:

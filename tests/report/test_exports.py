@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 
 import numpy as np
 import openpyxl
@@ -14,7 +15,7 @@ from pycocotools.coco import COCO
 
 from crackfleet.actions.export import export
 from crackfleet.actions.query import answer, save_answer
-from crackfleet.errors import UsageError
+from crackfleet.errors import CrackfleetError, UsageError
 from crackfleet.tables.query import connect
 from crackfleet.training.outlined import read_labels
 from tests.site import NASTY_BRIDGE, NASTY_NAME, Site, crackfleet
@@ -91,3 +92,11 @@ def test_coco_opens_in_its_own_tools_and_can_be_trained_on(nasty, tmp_path):
         own = ours[coco.imgs[mark["image_id"]]["file_name"].rpartition("/")[2]]
         assert mask.sum() == pytest.approx(mark["area"], rel=0.05)
         assert (mask & own).sum() / (mask | own).sum() > 0.75
+
+
+def test_a_damaged_table_is_named_and_nothing_is_exported(nasty, tmp_path):
+    tables = shutil.copytree(nasty.tables.url, tmp_path / "tables")
+    (tables / "trends/007.parquet").write_bytes(b"half a file")
+    with pytest.raises(CrackfleetError, match=r"trends"):
+        export(tables, tmp_path / "fleet.geojson")
+    assert not (tmp_path / "fleet.geojson").exists()
