@@ -7,7 +7,6 @@ import shapely
 
 from crackfleet.records import Crack
 
-SPOT_VERTICES = 11
 _SPOTS = np.stack(np.meshgrid(*[np.linspace(0.05, 0.95, 8)] * 2), axis=-1).reshape(-1, 2)
 
 
@@ -91,16 +90,6 @@ def vertices(crack: Crack) -> tuple[list[np.ndarray], list[np.ndarray]]:
     paths = branches(crack.centreline)
     ends = np.cumsum([len(path) for path in paths])[:-1]
     return paths, np.split(np.frombuffer(crack.widths_px, "<f4"), ends)
-
-
-def widest_spot(paths: list[np.ndarray], widths: list[np.ndarray]) -> np.ndarray:
-    """The middle of the stretch that stays widest. A branch's ends count as having no width."""
-    held = []
-    for along in widths:
-        padded = np.pad(np.nan_to_num(along), SPOT_VERTICES // 2)
-        stretches = np.sort(np.lib.stride_tricks.sliding_window_view(padded, SPOT_VERTICES), axis=1)
-        held.append(stretches[:, : SPOT_VERTICES // 2].mean(axis=1))
-    return np.concatenate(paths)[np.argmax(np.concatenate(held))]
 
 
 def spaced_along(points: np.ndarray, count: int) -> np.ndarray:

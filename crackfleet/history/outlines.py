@@ -12,7 +12,7 @@ from crackfleet.geometry import inside, moved, stretches, vertices
 from crackfleet.history.tracks import Seen, Track
 
 TOLERANCE_PX = 8  # of the photo, and half the width more: a point this near is the same place
-SUSTAINED_PX = 40  # a sighting that adds less than this to the outline cannot set its state
+ADDED_PX = 40  # a sighting that adds less than this to the outline cannot set its state
 FINER = 1.25  # views within this factor in scale count as equally close
 
 
@@ -98,6 +98,6 @@ def _outline(inspection: datetime.date, to_chart: dict[Seen, np.ndarray]) -> Out
     for seen in order[1:]:
         fresh = tables[seen][KDTree(kept[:, :2]).query(tables[seen][:, :2])[0] > tables[seen][:, 5]]
         kept = np.vstack([kept, fresh])
-        if fresh[:, 3].sum() >= SUSTAINED_PX * pixel_of[seen][0]:
+        if fresh[:, 3].sum() >= ADDED_PX * pixel_of[seen][0]:
             shown.append(seen)
     return Outline(inspection, to_chart, pixel_of, shown, kept[:, :2], *kept[:, 2:].T)

@@ -9,18 +9,18 @@ import cv2
 import numpy as np
 import shapely
 
-from crackfleet.geometry import inside, normals, path_length, widest_spot
+from crackfleet.geometry import inside, normals, path_length
 from crackfleet.records import Crack
 from crackfleet.vision import profiles
 from crackfleet.vision.centrelines import Branch, Trace
 from crackfleet.vision.straightness import is_piece_of_ruled, is_ruled
+from crackfleet.vision.widest import width_figures
 
 SPACING_PX = 2.0  # between profiles on a thin crack
 FINEST_STEP_PX = 0.5  # between the samples of a profile
 REACH_IN_SAMPLES = 12  # the mask's half-width spans this many samples
 ROWS_AVERAGED = 3
 CHUNK_ROWS = 2048  # profiles read at once: enough to repay NumPy's overhead, and still in cache
-SUSTAINED_PX, SUSTAINED_WIDTHS = 40, 6  # a stretch is the longer of these
 MIN_FLANK_PX = 2  # of surface on each side
 ERROR_PX, ERROR_SHARE = 0.5, 0.12
 
@@ -125,44 +125,18 @@ def _crack(branches: list[tuple[_Line, np.ndarray]], trace: Trace) -> Crack | No
 def measured_crack(
     paths: list[np.ndarray], widths: list[np.ndarray], confidence: float, clarity: float
 ) -> Crack:
-    median, widest = width_figures(paths, widths)
+    median, widest, spot = width_figures(paths, widths)
     return Crack(
         centreline=shapely.multilinestrings([shapely.linestrings(path) for path in paths]).wkb,
         widths_px=np.concatenate(widths).astype("<f4").tobytes(),
         length_px=sum(map(path_length, paths)),
         width_px=median,
         max_width_px=widest,
-        widest_px=tuple(widest_spot(paths, widths).tolist()),
+        widest_px=spot,
         width_error_px=math.hypot(ERROR_PX, ERROR_SHARE * widest),
         confidence=confidence,
         clarity=clarity,
     )
-
-
-def width_figures(paths: list[np.ndarray], widths: list[np.ndarray]) -> tuple[float, float]:
-    """The median width along these branches, and that of the widest sustained stretch."""
-    every = np.concatenate(widths)
-    spacings = [max(path_length(path) / (len(path) - 1), 1) for path in paths]
-    order = np.argsort(every)[: np.count_nonzero(np.isfinite(every))]
-    along = np.repeat(spacings, [len(path) for path in paths])[order].cumsum()
-    median = float(every[order[np.searchsorted(along, along[-1] / 2)]])
-    return median, max(median, *map(_sustained, widths, spacings))
-
-
-def _sustained(widths: np.ndarray, spacing_px: float) -> float:
-    """The greatest width held over two thirds of a stretch, so that no pore sets a state.
-
-    A stretch must be several times as long as it is wide, or it is a hole and not a crack.
-    """
-    seen = widths[np.isfinite(widths)]
-    stretch_px = float(SUSTAINED_PX)
-    while (count := int(stretch_px / spacing_px) | 1) <= len(seen):
-        windows = np.lib.stride_tricks.sliding_window_view(seen, count)
-        width_px = float(np.sort(windows, axis=1)[:, count // 3].max())
-        if width_px * SUSTAINED_WIDTHS <= stretch_px:
-            return width_px
-        stretch_px *= 1.5
-    return 0.0
 
 
 def _median(values: np.ndarray) -> float:

@@ -7,7 +7,8 @@ import numpy as np
 from crackfleet.frames import DEPTH_ERROR, DepthCamera, Frame
 from crackfleet.geometry import normals, vertices
 from crackfleet.records import Crack, Sizes
-from crackfleet.vision.measure import measured_crack, width_figures
+from crackfleet.vision.measure import measured_crack
+from crackfleet.vision.widest import width_figures
 
 REACHES = (0.1, 0.3)  # of the frame's longer side; the second looks past a large hole
 SAMPLES_ACROSS = 15
@@ -79,7 +80,7 @@ def with_depth(crack: Crack, frame: Frame) -> Crack:
     along_mm = np.maximum(np.linalg.norm(ahead - here, axis=1), 1e-9)
     across_mm = np.linalg.norm(np.cross(ahead - here, beside - here), axis=1) / along_mm
     mm_per_px, ends = float(np.median(across_mm)), np.cumsum([len(path) for path in paths])[:-1]
-    median, widest = width_figures(paths, np.split(widths * across_mm / mm_per_px, ends))
+    median, widest, _ = width_figures(paths, np.split(widths * across_mm / mm_per_px, ends))
     length_mm = sum(
         np.hypot(*np.diff(path, axis=0).T) @ scales[1:]
         for path, scales in zip(paths, np.split(along_mm, ends), strict=True)

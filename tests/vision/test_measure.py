@@ -7,7 +7,7 @@ import shapely
 
 from crackfleet.synthetic import lookalikes
 from crackfleet.synthetic.cracks import crack_path, draw_crack
-from crackfleet.synthetic.strokes import coverage
+from crackfleet.synthetic.strokes import STEP_PX, coverage
 from crackfleet.synthetic.surfaces import concrete, to_grey
 from crackfleet.vision.straightness import is_piece_of_ruled, is_ruled
 
@@ -50,6 +50,22 @@ def test_a_wide_stretch_sets_the_widest_width_and_a_hole_does_not(detector):
     assert (crack.width_px, crack.max_width_px) == pytest.approx((2, 7), abs=0.4)
     holed = cv2.circle(draw_crack(surface, path, 2.0), (320, 320), 9, 20, cv2.FILLED)
     assert max(crack.max_width_px for crack in detector(holed)) == pytest.approx(2, abs=0.5)
+
+
+@pytest.mark.parametrize(("crack_px", "chip_px", "chip_length_px"), [(1.5, 6, 45), (2, 10, 70)])
+def test_a_chipped_lip_does_not_set_the_width(detector, crack_px, chip_px, chip_length_px):
+    surface, path = scene(3, grain_px=30)
+    chipped = abs(np.arange(len(path)) - len(path) / 2) * STEP_PX < chip_length_px / 2
+    (crack,) = detector(draw_crack(surface, path, np.where(chipped, chip_px, crack_px)))
+    assert crack.max_width_px == pytest.approx(crack_px, abs=crack.width_error_px)
+
+
+@pytest.mark.parametrize("widest_px", [5, 40])
+def test_a_tapering_crack_is_read_near_its_wide_end(detector, widest_px):
+    surface, path = scene(2, 1536, 14 + widest_px)
+    (crack,) = detector(draw_crack(surface, path, np.linspace(0.3, 1, len(path)) * widest_px))
+    assert crack.max_width_px == pytest.approx(widest_px, abs=crack.width_error_px)
+    assert np.hypot(*(path[-1] - crack.widest_px)) < 0.15 * crack.length_px
 
 
 def test_exposure_does_not_change_a_width(detector):
