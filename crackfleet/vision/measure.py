@@ -13,7 +13,7 @@ from crackfleet.geometry import inside, normals, path_length
 from crackfleet.records import Crack
 from crackfleet.vision import profiles
 from crackfleet.vision.centrelines import Branch, Trace
-from crackfleet.vision.straightness import is_piece_of_ruled, is_ruled
+from crackfleet.vision.straightness import JOINT_WIDTHS, is_piece_of_ruled, is_ruled, off_joints
 from crackfleet.vision.widest import width_figures
 
 SPACING_PX = 2.0  # between profiles on a thin crack
@@ -29,6 +29,9 @@ class _Line(NamedTuple):
     points: np.ndarray  # (n, 2) float32 x, y
     step_px: np.ndarray  # (n,) between the samples of the profile at each point
     spacing_px: float
+
+
+_Measured = tuple[_Line, np.ndarray]  # with its widths
 
 
 def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> list[Crack]:
@@ -50,6 +53,9 @@ def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> 
         branches = islice(measured, len(trace.branches))
         kept = [pair for pair in branches if not is_ruled(pair[0].points, pair[0].spacing_px)]
         crack = _crack(kept, trace) if kept else None
+        if crack and crack.max_width_px > JOINT_WIDTHS * crack.width_px:
+            kept = _without_joints(kept, crack.width_px)
+            crack = _crack(kept, trace) if kept else None
         if not crack or crack.length_px < min_length_px:
             continue
         if len(kept) > 1 or not is_piece_of_ruled(grey, kept[0][0].points, crack.width_px):
@@ -81,6 +87,16 @@ def _within(line: _Line, widths: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
     )
 
 
+def _without_joints(branches: list[_Measured], crack_width_px: float) -> list[_Measured]:
+    """The longest first."""
+    parts = [
+        (_Line(line.points[own], line.step_px[own], line.spacing_px), widths[own])
+        for line, widths in branches
+        for own in off_joints(line.points, widths, line.spacing_px, crack_width_px)
+    ]
+    return sorted(parts, key=lambda part: -path_length(part[0].points))
+
+
 def _read_profiles(
     grey: np.ndarray, lines: list[_Line], read: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> list[np.ndarray]:
@@ -109,7 +125,7 @@ def _sample(grey: np.ndarray, points: np.ndarray, strides: np.ndarray) -> np.nda
     return cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _crack(branches: list[tuple[_Line, np.ndarray]], trace: Trace) -> Crack | None:
+def _crack(branches: list[_Measured], trace: Trace) -> Crack | None:
     paths, widths = [], []
     for line, line_widths in branches:
         # Every second profile is kept as a vertex. Sixteenths of a pixel compress well.

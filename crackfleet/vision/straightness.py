@@ -11,6 +11,9 @@ WINDOW = 64  # points, so 128 px on a thin line and more on a wide one
 MIN_POINTS = 40
 MAX_WANDER = 0.27  # root mean square distance from a straight line, in point spacings
 RULED_SHARE = 0.7
+JOINT_WIDTHS = 2.5  # a joint that a crack runs into is at least this many times as wide
+RAGGED = 1.5  # and may wander this many times as much
+BEND_POINTS = 6  # where the line turns from the crack into the joint
 BEYOND_PX, BEYOND_WIDTHS = 128, 14  # a line is followed for the longer of these past each end
 DARK_SHARE = 0.9
 
@@ -27,6 +30,23 @@ def is_ruled(points: np.ndarray, spacing_px: float) -> bool:
     across = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)  # the smaller principal variance
     allowed = MAX_WANDER * spacing_px * window / WINDOW
     return bool(np.mean(across < allowed**2) >= RULED_SHARE)
+
+
+def off_joints(
+    points: np.ndarray, widths: np.ndarray, spacing_px: float, crack_width_px: float
+) -> list[slice]:
+    """The parts of a branch but for those along a joint that the crack ran into, whose width is
+    not the crack's. Such a stretch is ruled, and far wider than the crack."""
+    wide = np.nan_to_num(widths[:, None]) > JOINT_WIDTHS * crack_width_px
+    own = np.ones(len(points), bool)
+    for run in _runs(cv2.blur(wide.astype(np.float32), (1, 9))[:, 0] > 0.3):
+        own[run] = not is_ruled(points[run][BEND_POINTS:-BEND_POINTS], RAGGED * spacing_px)
+    return [run for run in _runs(own) if own.all() or run.stop - run.start > BEND_POINTS]
+
+
+def _runs(flags: np.ndarray) -> list[slice]:
+    ends = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return list(map(slice, ends[::2], ends[1::2]))
 
 
 def is_piece_of_ruled(grey: np.ndarray, points: np.ndarray, width_px: float) -> bool:

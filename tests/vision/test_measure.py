@@ -9,6 +9,8 @@ from crackfleet.synthetic import lookalikes
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.strokes import STEP_PX, coverage
 from crackfleet.synthetic.surfaces import concrete, to_grey
+from crackfleet.vision.centrelines import Branch, Trace
+from crackfleet.vision.measure import measure
 from crackfleet.vision.straightness import is_piece_of_ruled, is_ruled
 
 
@@ -66,6 +68,25 @@ def test_a_tapering_crack_is_read_near_its_wide_end(detector, widest_px):
     (crack,) = detector(draw_crack(surface, path, np.linspace(0.3, 1, len(path)) * widest_px))
     assert crack.max_width_px == pytest.approx(widest_px, abs=crack.width_error_px)
     assert np.hypot(*(path[-1] - crack.widest_px)) < 0.15 * crack.length_px
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_crack_that_runs_into_a_joint_keeps_its_own_width(seed):
+    surface, path = scene(seed)[0], crack_path(np.random.default_rng(seed), (320, 320), 0, 512)
+    joint = np.linspace(path[-1], path[-1] + (0, 240 if path[-1, 1] < 320 else -240), 960)
+    grey = draw_crack(draw_crack(surface, path, 1.5), joint, 7)
+    points = np.vstack([path, joint])[::16]
+    (crack,) = measure(grey, [Trace([Branch(points, np.full(len(points), 6.0))], 1, 1)], 48)
+    assert crack.max_width_px == pytest.approx(1.5, abs=0.4)
+    assert crack.length_px == pytest.approx(512, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_smooth_wide_crack_with_a_long_thin_tail_is_no_joint(detector, seed):
+    surface, path = scene(seed, 1536, grain_px=40)
+    widths = np.where(np.arange(len(path)) < 0.35 * len(path), 10.0, 2.0)
+    cracks = detector(draw_crack(surface, path, widths))
+    assert cracks[0].max_width_px == pytest.approx(10, rel=0.1)
 
 
 def test_exposure_does_not_change_a_width(detector):
