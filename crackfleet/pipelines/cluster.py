@@ -10,7 +10,7 @@ import secrets
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -63,6 +63,8 @@ def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
             stack.enter_context(patch("ray._private.worker.print_to_stdstream"))
             stack.callback(ray.shutdown)
             _start(address, embedded_options)
+            if address == "local":
+                stack.enter_context(_without_data_statistics())
         from ray.util.annotations import RayDeprecationWarning
 
         warnings.simplefilter("ignore", RayDeprecationWarning)  # importing Ray turns these on
@@ -97,6 +99,21 @@ def _start(address: str, embedded_options: dict[str, Any]) -> None:
     ):
         options = {"object_store_memory": OBJECT_STORE_BYTES, **quiet, **embedded_options}
         ray.init("local", include_dashboard=False, **options)
+
+
+def _without_data_statistics() -> AbstractContextManager[object]:
+    """Ray Data would start a process to feed the dashboard, and wait two seconds for it."""
+    reports = (
+        "register_dataset_to_stats_actor",
+        "update_execution_metrics",
+        "update_iteration_metrics",
+    )
+    silent: dict[str, Any] = dict.fromkeys(reports, lambda *arguments, **options: None)
+    return patch.multiple(
+        "ray.data._internal.stats._StatsManager",
+        gen_dataset_id_from_stats_actor=lambda: secrets.token_hex(8),
+        **silent,
+    )
 
 
 def stopped(what: str, error: Exception) -> PassingError:
