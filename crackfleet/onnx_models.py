@@ -6,7 +6,8 @@ from typing import Any
 
 
 @functools.lru_cache(maxsize=4)
-def compiled(onnx: bytes, threads: int) -> Any:
+def compiled(onnx: bytes, threads: int, shape: tuple[int, ...] | None = None) -> Any:
+    """With a `shape`, it takes only input of that shape."""
     # Importing OpenVINO's model converter sends a usage event. It is optional, so block it.
     sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     import openvino
@@ -16,5 +17,9 @@ def compiled(onnx: bytes, threads: int) -> Any:
         "INFERENCE_NUM_THREADS": threads,
         "INFERENCE_PRECISION_HINT": "f32",  # for the layers that are not 8-bit
         "ENABLE_CPU_PINNING": False,  # or every worker would take the first core
+        "SNIPPETS_MODE": "DISABLE",  # the same kernels, and so the same answer, with any `shape`
     }
-    return core.compile_model(core.read_model(onnx), "CPU", options)
+    model = core.read_model(onnx)
+    if shape:
+        model.reshape(list(shape))
+    return core.compile_model(model, "CPU", options)

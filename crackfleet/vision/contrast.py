@@ -26,11 +26,18 @@ def quarter(grey: np.ndarray) -> np.ndarray:
     return grey
 
 
-def relative(padded: np.ndarray) -> np.ndarray:
-    """(height, width) uint8: `NEUTRAL` times each pixel over the mean of about 80 px around."""
-    light = np.maximum(cv2.GaussianBlur(quarter(quarter(padded)), (5, 5), 1.5), DARKEST_LIGHT)
-    light = cv2.resize(light, padded.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    return cv2.divide(padded, light, dst=light, scale=NEUTRAL)
+def relative(padded: np.ndarray, quartered: np.ndarray | None = None) -> np.ndarray:
+    """(height, width) uint8: `NEUTRAL` times each pixel over the mean of about 80 px around.
+
+    `quartered` saves making `quarter(padded)` again.
+    """
+    small = quarter(quarter(padded) if quartered is None else quartered)
+    light = np.maximum(cv2.GaussianBlur(small, (5, 5), 1.5), DARKEST_LIGHT)
+    light = cv2.resize(light, None, fx=ALIGN_PX, fy=BLOCK_PX, interpolation=cv2.INTER_LINEAR)
+    ratio = np.empty(padded.shape, np.uint8)
+    for row in range(BLOCK_PX):  # the rows of a block share their light
+        cv2.divide(padded[row::BLOCK_PX], light, dst=ratio[row::BLOCK_PX], scale=NEUTRAL)
+    return ratio
 
 
 def to_blocks(images: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Running the segmenter: 8-bit on OpenVINO for CPUs, half precision on PyTorch for GPUs."""
 
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from crackfleet.bundles import WEIGHTS, Bundle
 from crackfleet.onnx_models import compiled
 
 QUANTISED = "int8.onnx"
+# Compiled for one shape, the network copies its input twice less and is a sixth faster. That takes
+# 0.15 s, so it is done for the first few large shapes: a camera's landscape and portrait.
+FIXED_SHAPES, FIXED_FROM_PIXELS = 2, 4_000_000
 
 
 class Runtime(Protocol):
@@ -25,10 +29,16 @@ class CpuRuntime:
     batch_size = 1
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self._request = compiled(bundle.files[QUANTISED], threads).create_infer_request()
+        self._compiled = partial(compiled, bundle.files[QUANTISED], threads)
+        self._any_shape = self._compiled().create_infer_request()
+        self._by_shape: dict[tuple[int, ...], Any] = {}
 
     def logits(self, blocks: np.ndarray) -> np.ndarray:
-        return self._request.infer([blocks], share_inputs=True)[0]
+        shape = blocks.shape
+        has_room = len(self._by_shape) < FIXED_SHAPES and shape not in self._by_shape
+        if has_room and blocks.size >= FIXED_FROM_PIXELS:
+            self._by_shape[shape] = self._compiled(shape).create_infer_request()
+        return self._by_shape.get(shape, self._any_shape).infer([blocks], share_inputs=True)[0]
 
 
 class TorchRuntime:

@@ -32,12 +32,14 @@ def segment(grey: np.ndarray, runtime: Runtime) -> np.ndarray:
     a sixteenth the size, which add 7% to the work.
     """
     copy = contrast.pad(grey)
-    logits = tiled_logits(contrast.relative(copy), runtime)
+    quartered = contrast.quarter(copy)
+    logits = tiled_logits(contrast.relative(copy, quartered), runtime)
     for zoom in (4, 16):
         if min(grey.shape) < SMALLEST_COPY_PX * zoom:
             break
-        copy = contrast.pad(contrast.quarter(copy))
-        wide = _wide_logits(contrast.relative(copy), runtime)
+        copy = contrast.pad(quartered)
+        quartered = contrast.quarter(copy)
+        wide = _wide_logits(contrast.relative(copy, quartered), runtime)
         if wide is not None:
             wide = cv2.resize(wide, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
             np.maximum(logits, wide[: logits.shape[0], : logits.shape[1]], out=logits)

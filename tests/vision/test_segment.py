@@ -11,6 +11,7 @@ from crackfleet.archive.photos import decode_grey
 from crackfleet.bundles import load_bundle
 from crackfleet.synthetic.fleet import photograph
 from crackfleet.synthetic.surfaces import clouds
+from crackfleet.vision import runtimes
 from crackfleet.vision.centrelines import trace
 from crackfleet.vision.runtimes import TorchRuntime
 from crackfleet.vision.segment import segment
@@ -25,6 +26,13 @@ def test_tiles_leave_no_seam(detector, tile_px):
     tiled = copy.copy(detector.runtime)
     tiled.tile_px, tiled.batch_size = tile_px, 5
     assert np.array_equal(segment(grey, tiled), segment(grey, detector.runtime))
+
+
+def test_a_network_compiled_for_the_shape_answers_like_the_general_one(detector, monkeypatch):
+    grey = decode_grey(photograph(1, 3.0, (1003, 1290)))
+    expected = detector.logits(grey)
+    monkeypatch.setattr(runtimes, "FIXED_FROM_PIXELS", 0)
+    assert np.array_equal(segment(grey, runtimes.CpuRuntime(load_bundle("segmenter"), 1)), expected)
 
 
 def test_half_precision_batches_measure_like_the_cpu_runtime(detector):
