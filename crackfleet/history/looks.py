@@ -12,7 +12,7 @@ SIDE_PX = 640  # of the copy in which corners are found
 CORNERS, LEVELS = 1000, 8  # each level is 1.2 times smaller, so zooms of 2 or more still match
 CORNER_STEPS = 64  # to a pixel of that copy, as they are stored
 MIN_CONTRAST = 0.3  # grey levels; flatter than this is not texture
-DETAIL_PATCHES, DETAIL_PX = 4, 96  # across and down, and the side of each
+DETAIL_PATCHES, DETAIL_PX = 4, 96  # at most, across and down, and the side of each
 
 
 class Corners(NamedTuple):
@@ -73,7 +73,10 @@ def texture_of(look: Look) -> np.ndarray:
 def _detail(grey: np.ndarray) -> float:
     """Fine contrast over coarser contrast. Between photos of one surface, blur lowers it."""
     tops, lefts = (
-        np.linspace(0, max(side - DETAIL_PX, 0), DETAIL_PATCHES, dtype=int) for side in grey.shape
+        np.linspace(
+            0, max(side - DETAIL_PX, 0), min(DETAIL_PATCHES, side // DETAIL_PX or 1), dtype=int
+        )
+        for side in grey.shape
     )
     patches = np.hstack([grey[y : y + DETAIL_PX, x : x + DETAIL_PX] for y in tops for x in lefts])
     blurs = [cv2.GaussianBlur(patches.astype(np.float32), (0, 0), sigma) for sigma in (1, 2, 4)]

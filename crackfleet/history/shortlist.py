@@ -43,7 +43,7 @@ def _votes(looks: Sequence[Look]) -> np.ndarray:
     """For each two corners that are alike, `first * len(looks) + second` of their photos."""
     parts = [corners_of(look).bits for look in looks]
     descriptors = np.concatenate(parts)
-    photos = np.repeat(np.arange(len(looks)), [len(part) for part in parts])
+    photos = np.repeat(np.arange(len(looks), dtype=np.int32), [len(part) for part in parts])
     count, words = len(descriptors), descriptors.view(np.uint64)
     # Longer slices for more corners keep the chance meetings of each corner the same.
     bits = min(math.ceil(math.log2(count + 2)) + 2, 32)
@@ -57,8 +57,8 @@ def _votes(looks: Sequence[Look]) -> np.ndarray:
         for step in range(1, NEIGHBOURS + 1):
             met = np.flatnonzero(keys[step:] == keys[:-step])
             one, other = rows[met], rows[met + step]
-            apart = np.bitwise_count(words[one] ^ words[other]).sum(axis=1)
+            apart = sum(np.bitwise_count(w[one] ^ w[other]).astype(np.int16) for w in words.T)
             alike = (apart <= MAX_BITS_APART) & (photos[one] != photos[other])
             found.append(one[alike].astype(np.int64) * count + other[alike])
     one, other = np.divmod(np.unique(np.concatenate(found)), max(count, 1))
-    return photos[one] * len(looks) + photos[other]
+    return photos[one].astype(np.int64) * len(looks) + photos[other]

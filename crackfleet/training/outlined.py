@@ -17,7 +17,7 @@ from crackfleet.training.shapes import Outlines, Shape
 
 HELD_OUT = 0.2  # of the groups, where the labels name no split
 _MASK_FOLDERS = {"mask", "masks", "label", "labels", "annotations", "gt"}
-_CRACK = re.compile(r"(?<!no)(?<!no.)(?<!non)(?<!non.)(?<!un)crack", re.IGNORECASE)
+_DENIED = re.compile(r"(no|non|not|un|without)a?crack|crack(free|less)")  # in letters alone
 
 
 def read_labels(where: Where) -> list[Labelled]:
@@ -56,10 +56,12 @@ def _json(file: Location) -> Any:
 
 def _crack_classes(file: Location, names: dict[Any, str]) -> set[Any]:
     """Those named for cracks. A lone class is taken for cracks whatever its name."""
-    chosen = {key for key, name in names.items() if _CRACK.search(name)}
+    letters = {key: re.sub("[^a-z]", "", name.lower()) for key, name in names.items()}
+    possible = {key for key, own in letters.items() if not _DENIED.match(own)}
+    chosen = {key for key in possible if "crack" in letters[key]}
     if not chosen and len(names) > 1:
         raise BadFileError(f"{file}: none of the classes {sorted(names.values())} is named crack")
-    return chosen or set(names)
+    return chosen or possible
 
 
 def _row(image: Location, split: str, outlines: Outlines) -> Labelled:
@@ -87,7 +89,7 @@ def _labelme(file: Location, content: Any, cracks: set[str], split: str) -> Labe
                 f"{file}: a {min(odd)} cannot outline a crack; draw a polygon or line"
             )
         shapes = [Shape.of(s["points"], kinds[s.get("shape_type") or "polygon"]) for s in own]
-        size = content["imageWidth"], content["imageHeight"]
+        size = int(content["imageWidth"]), int(content["imageHeight"])
         return _row(
             resolve(file.parent, content["imagePath"]), split, Outlines(tuple(shapes), size)
         )
@@ -110,7 +112,8 @@ def _coco(file: Location, content: Any, split: str = "train") -> Iterator[Labell
             shapes[mark["image_id"]] += own
         folder = _coco_images(file, content["images"][0]["file_name"]) if shapes else file
         for image in content["images"]:
-            outlines = Outlines(tuple(shapes[image["id"]]), (image["width"], image["height"]))
+            size = int(image["width"]), int(image["height"])
+            outlines = Outlines(tuple(shapes[image["id"]]), size)
             own_split = parse_split(image["split"]) if "split" in image else split
             yield _row(resolve(folder, image["file_name"]), own_split, outlines)
     except (KeyError, TypeError, ValueError) as error:

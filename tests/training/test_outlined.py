@@ -95,3 +95,21 @@ def test_the_judge_recovers_true_odds_and_a_few_finds_hardly_move_it():
     finds = [({"x": x}, bool(rng.random() < 1 / (1 + np.exp(1 - 2 * x)))) for x in values]
     assert fit_weights(finds, {}, 1) == pytest.approx({"bias": -1, "x": 2}, abs=0.15)
     assert fit_weights(finds[:12], {"x": 5}, 50)["x"] == pytest.approx(5, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "other", ["Not a crack", "not_crack", "NON-CRACK", "uncracked", "crack-free"]
+)
+def test_a_class_that_denies_a_crack_is_none(tmp_path, other):
+    for name, label in {"a": "Hairline crack", "b": other}.items():
+        shapes = [{"label": label, "shape_type": "line", "points": [[5, 5], [50, 50]]}]
+        own = {
+            "imagePath": f"{name}.png",
+            "imageWidth": "64",
+            "imageHeight": "64",
+            "shapes": shapes,
+        }
+        (tmp_path / f"{name}.json").write_text(json.dumps(own))
+        cv2.imwrite(tmp_path / f"{name}.png", np.zeros((64, 64), np.uint8))
+    found = {row.image.name: row.load()[1].any() for row in read_labels(tmp_path)}
+    assert found == {"a.png": True, "b.png": False}
