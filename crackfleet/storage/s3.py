@@ -1,5 +1,6 @@
 """Locations on S3, with credentials and endpoint from the usual AWS variables."""
 
+import datetime
 import functools
 import os
 from collections.abc import Callable, Iterator
@@ -10,8 +11,10 @@ from urllib.parse import urlsplit
 
 import aiohttp
 import s3fs
+from aiobotocore.session import AioSession
 from botocore import exceptions
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore.utils import parse_timestamp
 
 from crackfleet.errors import (
     ColdStorageError,
@@ -172,6 +175,11 @@ def _is_cold(item: dict[str, Any]) -> bool:
     return item.get("StorageClass") in COLD_CLASSES and not restored
 
 
+def _time(text: str) -> datetime.datetime:
+    """With botocore's own parser, reading its ISO times takes most of a listing."""
+    return datetime.datetime.fromisoformat(text) if text.endswith("Z") else parse_timestamp(text)
+
+
 def _endpoint() -> str | None:
     return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
 
@@ -189,7 +197,10 @@ def _connect(variables: tuple[tuple[str, str], ...]) -> s3fs.S3FileSystem:
     """One client for as long as the AWS variables stay the same."""
     # s3fs tries most requests five times, and botocore multiplies that. `patiently` waits longer.
     retries = {"mode": "standard", "total_max_attempts": BOTOCORE_ATTEMPTS}
+    session = AioSession()
+    session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_time)
     filesystem = s3fs.S3FileSystem(
+        session=session,
         skip_instance_cache=True,
         config_kwargs={"retries": retries, "max_pool_connections": 32},
     )

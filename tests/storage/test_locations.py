@@ -90,6 +90,12 @@ def test_a_listing_goes_past_one_page(bucket):
     assert len({entry.path for entry in locate(bucket).walk()}) == 1005
 
 
+def test_a_listing_gives_the_time_of_an_upload(bucket):
+    (locate(bucket) / "a.jpg").write(b"x")
+    (entry,) = locate(bucket).walk()
+    assert entry.modified_s == pytest.approx(time.time(), abs=300)
+
+
 def test_only_unrestored_archive_classes_are_cold():
     assert _is_cold(
         {"StorageClass": "DEEP_ARCHIVE", "RestoreStatus": {"IsRestoreInProgress": True}}
