@@ -1,4 +1,4 @@
-"""Drawn widths, calibration, and states under changes of the photo.
+"""Drawn widths, close photos, calibration, and states under changes of the photo.
 
 `python -m benchmarks.steadiness DATA`
 """
@@ -6,12 +6,14 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from pathlib import Path
 
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
+from benchmarks.accuracy import show
 from benchmarks.decks import decks, jpeg, place
 from crackfleet.actions.detectors import load_finder
 from crackfleet.archive.photos import decode_grey
@@ -19,8 +21,10 @@ from crackfleet.geometry import branches
 from crackfleet.records import Crack
 from crackfleet.states import Limits
 from crackfleet.synthetic.cracks import crack_path, draw_crack
+from crackfleet.synthetic.surfaces import to_grey
 from crackfleet.training.labels import read_index
-from crackfleet.training.metrics import TOLERANCE_PX
+from crackfleet.training.metrics import TOLERANCE_PX, CentrelineScore, draw_centrelines
+from crackfleet.vision.contrast import NEUTRAL, relative
 from crackfleet.vision.detector import Detector
 from crackfleet.vision.settings import Detection
 
@@ -71,6 +75,23 @@ def drawn_widths(detector: Detector, surfaces: list[np.ndarray]) -> None:
         errors.append(abs(longest.width_px / width_px - 1) if longest else np.inf)
     within = np.mean(np.array(errors) <= 0.1)
     print(f"drawn, 3 to 60 px: {within:.1%} within 10%; the worst are {np.sort(errors)[-4:]}")
+
+
+def close_photos(detector: Detector, data: Path, surfaces: list[np.ndarray]) -> None:
+    """Every eighth photo of crack-seg, enlarged, with the grain of a sound deck laid over it."""
+    rows = [row for row in read_index(data / "crack-seg/index.csv") if row.split != "train"]
+    for zoom in (6, 12):
+        score = CentrelineScore()
+        for row, surface in zip(rows[::8], cycle(surfaces)):
+            grey, mask = (
+                cv2.resize(own, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+                for own in row.load()
+            )
+            grain = relative(np.ascontiguousarray(surface)) / NEUTRAL
+            grain = np.pad(grain, (0, len(grey) - len(grain)), "symmetric")
+            found = [crack.centreline for crack in detector(to_grey(grey * grain))]
+            score.add(draw_centrelines(found, grey.shape), (mask > 127).view(np.uint8))
+        show(f"crack-seg, enlarged {zoom} times", score.summary())
 
 
 def steady_states(detector: Detector, photos: dict[str, list[np.ndarray]]) -> None:
@@ -141,7 +162,9 @@ def main(data: Path) -> None:
         for name in ("uav75", "crack-seg")
     }
     photos["deck"] = [decode_grey(jpeg(deck.rgb)) for deck in decks(data, "val")]
-    drawn_widths(detector, list(sound_blocks(data)))
+    surfaces = list(sound_blocks(data))
+    drawn_widths(detector, surfaces)
+    close_photos(detector, data, surfaces)
     steady_states(detector, photos)
     calibration(data)
 

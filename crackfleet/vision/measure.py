@@ -30,6 +30,9 @@ class _Line(NamedTuple):
     step_px: np.ndarray  # (n,) between the samples of the profile at each point
     spacing_px: float
 
+    def part(self, own: slice) -> "_Line":
+        return _Line(self.points[own], self.step_px[own], self.spacing_px)
+
 
 _Measured = tuple[_Line, np.ndarray]  # with its widths
 
@@ -45,9 +48,8 @@ def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> 
     shifts = _read_profiles(grey, lines, profiles.centres)
     lines = [_shifted(line, shift, grey.shape) for line, shift in zip(lines, shifts, strict=True)]
     widths = _read_profiles(grey, lines, profiles.widths)
-    measured = (
-        (line, _within(line, own, grey.shape)) for line, own in zip(lines, widths, strict=True)
-    )
+    trimmed = map(_trimmed, lines, widths)
+    measured = ((line, _within(line, own, grey.shape)) for line, own in trimmed)
     cracks = []
     for trace in traces:
         branches = islice(measured, len(trace.branches))
@@ -79,6 +81,13 @@ def _shifted(line: _Line, shifts_px: np.ndarray, shape: tuple[int, ...]) -> _Lin
     return line._replace(points=points.clip(0, np.array(shape[::-1], np.float32) - 1))
 
 
+def _trimmed(line: _Line, widths: np.ndarray) -> _Measured:
+    """The mask of a wide crack runs on past its ends, where no dark line is."""
+    seen = np.flatnonzero(np.isfinite(widths))
+    own = slice(seen[0], seen[-1] + 1) if len(seen) > 2 else slice(None)
+    return line.part(own), widths[own]
+
+
 def _within(line: _Line, widths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Where the photo's edge cuts the crack lengthwise, its width is not known."""
     reach = normals(line.points) * (np.nan_to_num(widths)[:, None] / 2 + MIN_FLANK_PX)
@@ -90,7 +99,7 @@ def _within(line: _Line, widths: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
 def _without_joints(branches: list[_Measured], crack_width_px: float) -> list[_Measured]:
     """The longest first."""
     parts = [
-        (_Line(line.points[own], line.step_px[own], line.spacing_px), widths[own])
+        (line.part(own), widths[own])
         for line, widths in branches
         for own in off_joints(line.points, widths, line.spacing_px, crack_width_px)
     ]

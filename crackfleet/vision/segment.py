@@ -13,7 +13,9 @@ from crackfleet.vision.runtimes import Runtime
 
 HALO_PX = 128  # past the network's reach, so a tile answers exactly as the whole photo would
 SMALLEST_COPY_PX = 48
-WIDE_DARKNESS = 0.58  # a wide crack is at most this bright, relative to its surroundings
+# A wide crack is at most this bright, relative to its surroundings. A pale one, as when it is
+# filled with dust, needs this much more of the network's logit.
+DARK, PALE, PALE_DOUBT = 0.65, 0.95, 1.5
 NO_CRACK = -20.0
 
 
@@ -77,14 +79,14 @@ def _spans(side_px: int, tile_px: int) -> list[_Span]:
 
 
 def _wide_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray | None:
-    """Logits on a small copy, only near dark lines at least 3 px wide in it.
+    """Logits on a small copy, only near lines that are dark for at least 3 px of it across.
 
     Thinner cracks are placed better on the larger copy, where a joint is also easier to tell.
     """
     square = np.ones((3, 3), np.uint8)
-    thick = cv2.dilate(relative, square) < WIDE_DARKNESS * contrast.NEUTRAL
-    if not thick.any():
-        return None
-    near = cv2.dilate(contrast.quarter(thick.view(np.uint8) * np.uint8(255)), square) > 0
-    logits = tiled_logits(relative, runtime)
-    return np.where(near, logits, np.float32(NO_CRACK)) if (logits[near] > 0).any() else None
+    darkest = cv2.erode(cv2.dilate(relative, square), np.ones((BLOCK_PX,) * 2, np.uint8))
+    nearby = cv2.erode(np.ascontiguousarray(darkest[2::BLOCK_PX, 2::BLOCK_PX]), square)
+    doubt = np.where(nearby < DARK * contrast.NEUTRAL, np.float32(0), np.float32(PALE_DOUBT))
+    logits = tiled_logits(relative, runtime) - doubt
+    logits[nearby >= PALE * contrast.NEUTRAL] = NO_CRACK
+    return logits if (logits > 0).any() else None

@@ -45,6 +45,13 @@ def test_a_wide_crack_with_a_lit_floor_is_measured_by_its_edges(detector):
     assert crack.width_px == pytest.approx(12, rel=0.05)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_crack_that_is_filled_with_dust_is_found(detector, seed):
+    surface, path = scene(seed, 1536, grain_px=60)
+    cracks = detector(draw_crack(surface, path, 30, darkness=0.36, blur_px=3))
+    assert sum(crack.length_px for crack in cracks) == pytest.approx(0.8 * 1536, rel=0.15)
+
+
 def test_a_wide_stretch_sets_the_widest_width_and_a_hole_does_not(detector):
     surface, path = scene(3)
     widths = np.where(np.arange(len(path)) < 0.25 * len(path), 7.0, 2.0)
