@@ -1,6 +1,7 @@
 # The first round of the shipped segmenter: `make segmenter DATA=...`.
 train_segmenter:
-  epochs: 35
+  epochs: 60
+  batch_size: 12
   overlays: 6000
   credits:
     - "SDNET2018, bridge decks and walls: Maguire, Dorafshan and Thomas. CC BY 4.0."

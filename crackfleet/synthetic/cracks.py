@@ -40,7 +40,7 @@ def random_crack(rng: np.random.Generator, side_px: int) -> tuple[np.ndarray, np
     """A square of float32 gains to multiply a surface by, and the crack's uint8 mask."""
     shape = (side_px, side_px)
     width_px = log_uniform(rng, 0.25, 2.5) if rng.random() < 0.7 else log_uniform(rng, 2.5, 22)
-    grain_px = log_uniform(rng, 5, 26) + 1.5 * width_px
+    grain_px = log_uniform(rng, 3.5, 26) + 1.5 * width_px
     roughness = rng.uniform(0.12, 0.5)
     unevenness = rng.uniform(0.1, 0.5) * (rng.random() < 0.85)
     style = rng.random()
@@ -77,4 +77,4 @@ def _lit(rng: np.random.Generator, dark: np.ndarray) -> np.ndarray:
         halo = blur(dark, rng.uniform(3, 9))
         patchy = 1 + 0.4 * clouds(rng, dark.shape, 14)
         gain *= 1 + rng.uniform(-0.22, 0.18) * patchy * halo / (halo.max() + 1e-6)
-    return blur(gain.astype(np.float32), rng.uniform(0.45, 1.1))
+    return blur(gain.astype(np.float32), rng.uniform(0.35, 1.1))

@@ -14,6 +14,8 @@ from crackfleet.vision import contrast
 OVERLAY_SIDE_PX = 320
 UNIT_GAIN = 128  # overlays are kept as uint8
 NOISE_SIDE_PX = 1024
+STEPS = 0.55, 2.1  # pixels of the photo to one of a crop
+ALIASING_STEP = 1.4
 
 
 @dataclass
@@ -63,7 +65,7 @@ class Cropper:
             centre = example.spots[rng.integers(len(example.spots))] + rng.uniform(-50, 50, 2)
         else:
             centre = rng.random(2) * example.grey.shape[::-1]
-        step = 1.0 if rng.random() < 0.4 else log_uniform(rng, 0.55, 1.7)
+        step = 1.0 if rng.random() < 0.3 else log_uniform(rng, *STEPS)
         size = np.array(example.grey.shape[::-1])
         margin = np.minimum(side * step, size) / 2
         centre = np.clip(centre, margin, size - margin)
@@ -78,12 +80,7 @@ class Cropper:
                 continue
             shrink = 1 if image.shape == example.grey.shape else contrast.BLOCK_PX
             matrix = (to_source + np.array([0, 0, 0.5 - shrink / 2])) / shrink
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-            views.append(
-                cv2.warpAffine(
-                    image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT
-                )
-            )
+            views.append(_warped(image, matrix, side, step / shrink > ALIASING_STEP))
         return views
 
     def _cut(self, rng: np.random.Generator, *images: np.ndarray) -> list[np.ndarray]:
@@ -117,3 +114,14 @@ class Cropper:
             )
             grey = np.asarray(cv2.imdecode(saved[1], cv2.IMREAD_GRAYSCALE))
         return grey
+
+
+def _warped(image: np.ndarray, to_source: np.ndarray, side_px: int, averaged: bool) -> np.ndarray:
+    """An `averaged` pixel is the mean of four samples, as a camera further off would see it."""
+    if averaged:
+        halves = to_source @ np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
+        fine = _warped(image, halves, 2 * side_px, averaged=False)
+        return cv2.resize(fine, (side_px, side_px), interpolation=cv2.INTER_AREA)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    size = side_px, side_px
+    return cv2.warpAffine(image, to_source, size, flags=flags, borderMode=cv2.BORDER_REFLECT)

@@ -11,6 +11,7 @@ from torch.nn import functional
 from crackfleet.training.crops import Cropper
 from crackfleet.training.labels import Labelled
 from crackfleet.training.loop import Batch, Metrics, Weights, ahead, set_rate
+from crackfleet.training.muon import Muon
 from crackfleet.training.pools import DRAWN, generated_pool, load_pools, pool_odds
 from crackfleet.training.settings import SegmenterTraining
 from crackfleet.training.worker import Worker
@@ -40,13 +41,14 @@ class SegmenterTask:
         self._second_cycle = 0 if start else round(FIRST_CYCLE * settings.epochs)
         cv2.setNumThreads(1)  # crops are too small to share
         torch.manual_seed(settings.seed)
-        self.model: nn.Module = Segmenter(settings.channels)
+        network = Segmenter(settings.channels)
+        self.model: nn.Module = network
         if start:
             self.model.load_state_dict(start)
         worker.place(self.model)
         self.model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
-            self.model.parameters(), settings.learning_rate, weight_decay=0.05, fused=True
+        self.optimiser: torch.optim.Optimizer = Muon(
+            network, network.head, settings.learning_rate, weight_decay=0.05
         )
         rng = np.random.default_rng([settings.seed, worker.rank])
         self._cropper = Cropper(rng, settings.crop_px, settings.overlays)
