@@ -35,17 +35,24 @@ def segment(grey: np.ndarray, runtime: Runtime) -> np.ndarray:
     """
     copy = contrast.pad(grey)
     quartered = contrast.quarter(copy)
-    logits = tiled_logits(contrast.relative(copy, quartered), runtime)
+    logits = tiled_logits(_blank_padding(contrast.relative(copy, quartered), grey, 1), runtime)
     for zoom in (4, 16):
         if min(grey.shape) < SMALLEST_COPY_PX * zoom:
             break
         copy = contrast.pad(quartered)
         quartered = contrast.quarter(copy)
-        wide = _wide_logits(contrast.relative(copy, quartered), runtime)
+        wide = _wide_logits(_blank_padding(contrast.relative(copy, quartered), grey, zoom), runtime)
         if wide is not None:
             wide = cv2.resize(wide, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
             np.maximum(logits, wide[: logits.shape[0], : logits.shape[1]], out=logits)
     return logits[: math.ceil(grey.shape[0] / BLOCK_PX), : math.ceil(grey.shape[1] / BLOCK_PX)]
+
+
+def _blank_padding(relative: np.ndarray, grey: np.ndarray, zoom: int) -> np.ndarray:
+    """A crack at the edge and its mirror image would look like the rim of a fitting."""
+    height, width = (math.ceil(side / zoom) for side in grey.shape)
+    relative[height:] = relative[:, width:] = contrast.NEUTRAL
+    return relative
 
 
 def tiled_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray:

@@ -137,8 +137,5 @@ def test_a_crack_along_the_edge_does_not_read_wider(detector, cut_px):
         path = crack_path(np.random.default_rng(seed), (320, 320), np.pi / 2, 500, 0.2)
         grey = draw_crack(scene(6)[0], path, 4.0)[:, : int(np.median(path[:, 0])) + cut_px]
         grey = np.ascontiguousarray(grey)
-        # Where half of it lies outside the photo, the judge may rightly doubt the slivers.
-        cracks = detector(grey) if cut_px else detector.finds(grey, detector.logits(grey))
-        widest += [max(crack.max_width_px for crack in cracks)] if cracks else []
-    assert len(widest) >= (6 if cut_px else 5)
+        widest.append(max(crack.max_width_px for crack in detector(grey)))
     assert widest == pytest.approx([4] * len(widest), abs=0.5)
