@@ -86,6 +86,7 @@ def close_photos(detector: Detector, data: Path, surfaces: list[np.ndarray]) -> 
             grey, mask = (
                 cv2.resize(own, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
                 for own in row.load()
+                if own is not None
             )
             grain = relative(np.ascontiguousarray(surface)) / NEUTRAL
             grain = np.pad(grain, (0, len(grey) - len(grain)), "symmetric")
