@@ -1,13 +1,15 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
 BIN := .venv/bin
-INSTALLED := .venv/.installed
+INSTALLED := .venv/.installed-$(PYTHON_VERSION)
+INSTALL := infra/install.sh
+UV := PATH="$$PATH:$(CURDIR)/.uv/bin" uv
 
 WITH_TOOLS := PATH="$$PATH:/usr/sbin:$(CURDIR)/.minio/bin"
 # No network but loopback, and whatever is started inside ends with it. It needs root.
 SEALED := unshare --net --pid --uts --mount-proc --fork --kill-child \
 	sh -c 'ip link set lo up && hostname localhost && "$$@"' sh
 
-.PHONY: demo test lint docs wheel cluster-drill drills bench accuracy segmenter texture
+.PHONY: demo test lint docs pins wheel node-packages cluster-drill drills bench accuracy segmenter texture
 
 demo: $(INSTALLED)
 	$(BIN)/crackfleet demo
@@ -17,12 +19,26 @@ test: $(INSTALLED)
 
 wheel: $(INSTALLED)
 	rm -rf dist
-	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	$(UV) build --quiet --wheel --python $(BIN)/python
+	$(BIN)/python -c 'import platform; print(platform.python_version())' > dist/python-version
+	cp $(INSTALL) dist
 
-cluster-drill: wheel
+# Renews constraints.txt with the latest releases that fit together. It names no registry.
+pins: $(INSTALLED)
+	echo '# Written by `make pins`. pyproject.toml has the ranges.' > .venv/pins.txt
+	$(UV) pip compile --quiet --all-extras --universal --no-header --no-annotate pyproject.toml \
+		>> .venv/pins.txt
+	mv .venv/pins.txt constraints.txt
+
+# The drills' nodes have no network, so they install from uv's cache, which this fills.
+node-packages: wheel
+	$(UV) pip install --quiet --target build/node-packages -c constraints.txt pip dist/*.whl
+	rm -rf build/node-packages
+
+cluster-drill: node-packages
 	$(WITH_TOOLS) $(SEALED) $(BIN)/pytest drills/test_cluster.py
 
-drills: wheel
+drills: node-packages
 	$(WITH_TOOLS) $(SEALED) $(BIN)/pytest drills
 
 lint: $(INSTALLED)
@@ -35,7 +51,7 @@ docs: $(INSTALLED)
 	$(BIN)/python -m crackfleet.tables.reference > docs/columns.md
 
 # DATA is a folder of the data sets in docs/benchmarks.md.
-bench: $(INSTALLED) .peer/.installed
+bench: $(INSTALLED) .peer/.installed-$(PYTHON_VERSION)
 	$(WITH_TOOLS) $(BIN)/python -m benchmarks "$(DATA)" $(PARTS)
 
 accuracy: $(INSTALLED)
@@ -56,12 +72,10 @@ texture: $(INSTALLED)
 		--config configs/texture.yaml --out crackfleet/models/texture
 
 $(INSTALLED): pyproject.toml constraints.txt
-	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(INSTALL) .venv $(PYTHON_VERSION) constraints.txt --editable ".[dev]"
 	touch $@
 
 # The peer is under the AGPL, so it stays in an environment of its own.
-.peer/.installed:
-	$(PYTHON) -m venv .peer
-	.peer/bin/pip install --quiet ultralytics onnx onnxruntime
+.peer/.installed-$(PYTHON_VERSION):
+	$(INSTALL) .peer $(PYTHON_VERSION) constraints.txt ultralytics onnx onnxruntime
 	touch $@

@@ -1,18 +1,21 @@
 #!/usr/bin/env bash
-# Installs crackfleet on a node, from the wheel that `ray up` has copied beside this script.
-# The node needs Python 3.11 or later with venv, and rsync.
+# Installs crackfleet on a node, from the folder dist that `ray up` has copied beside this script.
+# The node needs rsync, and either uv or any python3 with venv.
 set -euo pipefail
 cd ~/crackfleet
 
-[ -x venv/bin/pip ] || "$(command -v python3.11 || command -v python3)" -m venv venv
-wheel=$(ls -t dist/crackfleet-*.whl | head -n 1)
-venv/bin/pip install --quiet --constraint constraints.txt "$wheel${1:+[$1]}"
-venv/bin/pip install --quiet --force-reinstall --no-deps "$wheel" # a new build may keep its version
-
 # `ray up`, `ray submit` and `ray down` each run their commands in a shell that reads .bashrc.
 cat > environment <<'END'
-export PATH=~/crackfleet/venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
+export PATH=~/crackfleet/venv/bin:$PATH RAY_AUTH_MODE=token
+export RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
 export MALLOC_ARENA_MAX=1 MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=1073741824 # faster workers
 if [ -f ~/crackfleet/node.env ]; then set -a; . ~/crackfleet/node.env; set +a; fi
 END
 grep -qs crackfleet/environment ~/.bashrc || echo '. ~/crackfleet/environment' >> ~/.bashrc
+. ./environment
+
+# Ray needs the same Python on every node, to the patch, so all get the one that built the wheel.
+# A new build may keep its version number, so crackfleet itself is always installed again.
+wheel=$(ls -t dist/crackfleet-*.whl | head -n 1)
+bash dist/install.sh venv "$(cat dist/python-version)" constraints.txt \
+  --reinstall-package crackfleet "$wheel${1:+[$1]}"
