@@ -1,9 +1,10 @@
 """Machines made of namespaces, each with its own address, processes, home, /tmp and sshd."""
 
 import os
+import platform
+import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,8 @@ from tests.servers import wait_for
 from tests.site import need
 
 OPERATOR = "10.99.0.1"
+UV = shutil.which("uv") or Path(__file__).parents[1] / ".uv/bin/uv"
+UV_CACHE = subprocess.check_output([UV, "cache", "dir"], text=True).strip()
 
 
 def sh(script):
@@ -27,20 +30,24 @@ class Node:
     def __init__(self, number, folder, key):
         self.address, self._home = f"10.99.0.{number}", folder / f"node-{number}"
         self._number, self._key = number, key
-        self._lend_dependencies()
+        self._provide()
         self.boot()
 
-    def _lend_dependencies(self):
-        """There is no package index here, so only the wheel itself is really installed."""
-        venv = self._home / "crackfleet/venv"
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-        (packages,) = venv.glob("lib/*/site-packages")
-        (packages / "lent.pth").write_text(sysconfig.get_path("purelib"))
-        for name in ("pip", "ray"):
-            _, _, script = Path(sys.executable).with_name(name).read_text().partition("\n")
-            (venv / "bin" / name).write_text(f"#!{venv}/bin/python\n{script}")
-            (venv / "bin" / name).chmod(0o755)
-        (self._home / ".bashrc").write_text("export PIP_NO_INDEX=1\n")
+    def _provide(self):
+        """There is no network here, so the node gets uv, its cache, and a Python for it to find.
+        It starts with an environment of the system's own Python, which must be replaced."""
+        tools = self._home / "tools"
+        tools.mkdir(parents=True)
+        (tools / "uv").symlink_to(UV)
+        (tools / "python{}.{}".format(*sys.version_info)).symlink_to(Path(sys.executable).resolve())
+        sh(f"/usr/bin/python3 -m venv --without-pip {self._home}/crackfleet/venv")
+        (self._home / ".bashrc").write_text(
+            f"export PATH=$PATH:{tools} UV_OFFLINE=1 UV_CACHE_DIR={UV_CACHE}\n"
+        )
+
+    def has_this_python(self):
+        asked = [self._home / "crackfleet/venv/bin/python", "--version"]
+        return subprocess.check_output(asked, text=True).split()[1] == platform.python_version()
 
     def boot(self):
         home, link = self._home, f"node{self._number}"
@@ -73,12 +80,18 @@ class Node:
         probe = ["bash", "-c", f"echo > /dev/tcp/{self.address}/{port}"]
         return subprocess.run(probe, capture_output=True).returncode == 0
 
-    def runs(self, name):
-        def is_it(process):
-            return name in process.info["name"] and process.info["status"] != "zombie"
-
+    def processes(self, name):
         own = {child.pid for child in psutil.Process(self._machine.pid).children(recursive=True)}
-        return sum(is_it(p) for p in psutil.process_iter(["name", "status"]) if p.pid in own)
+        return [
+            process
+            for process in psutil.process_iter(["name", "status"])
+            if process.pid in own
+            and name in process.info["name"]
+            and process.info["status"] != "zombie"
+        ]
+
+    def runs(self, name):
+        return len(self.processes(name))
 
     def power_off(self):
         os.system(f"ip link del node{self._number} 2>/dev/null")  # it says no goodbye to anyone

@@ -87,6 +87,18 @@ class TestStandingCluster:
         assert crackfleet("score", site.archive, "--out", embedded.tables).returncode == 0
         assert not (found := differences(site, embedded.snapshot())), str(found)
 
+    def test_every_node_has_the_python_that_built_the_wheel(self, lab):
+        assert lab.head.has_this_python()
+        assert lab.worker.has_this_python()
+
+    def test_usage_reports_are_off(self, lab):
+        """`ray up` ran without the flag, so the file alone must turn them off."""
+        daemons = [*lab.head.processes("python"), *lab.worker.processes("raylet")]
+        assert any("dashboard.py" in " ".join(process.cmdline()) for process in daemons)
+        assert {process.environ()["RAY_USAGE_STATS_ENABLED"] for process in daemons} == {"0"}
+        log = "/tmp/ray/session_latest/logs/dashboard.log"
+        assert ray(lab, "exec", f"grep 'Usage reporting is disabled' {log}").wait(60) == 0
+
     def test_the_dashboard_is_on_localhost_and_wants_the_token(self, lab):
         assert lab.head.listens(6379)
         assert not lab.head.listens(8265)

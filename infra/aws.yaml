@@ -1,6 +1,6 @@
 # A small head, and GPU spot workers that scale from zero. This has not been run on AWS.
 # Create the stack in aws-access.yaml, fill in the values marked CHANGE, then, in this folder:
-#   make -C .. wheel && ray up aws.yaml
+#   make -C .. wheel && ray up --disable-usage-stats aws.yaml
 # docs/operations.md has the rest.
 cluster_name: crackfleet
 auth_mode: token
@@ -52,9 +52,10 @@ setup_commands:
   - bash ~/crackfleet/setup-node.sh aws
 head_setup_commands: []
 
+# Without its flag the head sends usage reports: `ray up` turns them on over the node's own setting.
 head_start_ray_commands:
   - ray stop
-  - ulimit -n 65536; ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+  - ulimit -n 65536; ray start --head --disable-usage-stats --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 
 worker_start_ray_commands:
   - ray stop

@@ -1,5 +1,5 @@
 # Machines that you own. Fill in the four values marked CHANGE, then, in this folder:
-#   make -C .. wheel && RAY_UP_enable_autoscaler_v2=0 ray up on-premises.yaml
+#   make -C .. wheel && RAY_UP_enable_autoscaler_v2=0 ray up --disable-usage-stats on-premises.yaml
 # docs/operations.md has the rest.
 cluster_name: crackfleet
 auth_mode: token
@@ -22,9 +22,10 @@ file_mounts:
 setup_commands:
   - bash ~/crackfleet/setup-node.sh
 
+# Without its flag the head sends usage reports: `ray up` turns them on over the node's own setting.
 head_start_ray_commands:
   - ray stop
-  - ray start --head --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
+  - ray start --head --disable-usage-stats --port=6379 --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 
 worker_start_ray_commands:
   - ray stop

@@ -48,6 +48,7 @@ def test_a_file_fits_the_schema_and_keeps_the_dashboard_private(name):
     config = prepared((INFRA / name).read_text())
     assert config["auth_mode"] == "token"
     assert "--dashboard-host=127.0.0.1" in config["head_start_ray_commands"][-1]
+    assert "--disable-usage-stats" in config["head_start_ray_commands"][-1]
     assert config["head_setup_commands"] == config["worker_setup_commands"]
 
 
