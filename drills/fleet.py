@@ -1,6 +1,7 @@
 """An archive that takes long enough to be disturbed, with cracks that are followed over years."""
 
 import functools
+import math
 import tempfile
 
 from crackfleet.storage import locate
@@ -40,11 +41,20 @@ def has_begun(site):
 
 
 def differences(site, expected):
-    """Each cell that is not as in the `expected` snapshot."""
+    """Each cell that is not as in the `expected` snapshot.
+
+    The last bits of a matrix product depend on the processor, so floats need only be close.
+    """
     return [
         (table, column, row[column], other[column])
         for table, rows in site.snapshot().items()
         for row, other in zip(rows, expected[table], strict=True)
         for column in row
-        if row[column] != other[column]
+        if not _same(row[column], other[column])
     ]
+
+
+def _same(one, other):
+    if isinstance(one, float) and isinstance(other, float):
+        return math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-6)
+    return one == other

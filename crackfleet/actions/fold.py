@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from crackfleet.actions import corrected
 from crackfleet.actions.bridge_state import BridgeState
@@ -24,9 +24,6 @@ from crackfleet.records import Correction, Look, Mark, Match, Place, Result, pho
 from crackfleet.tables.history_schema import BridgeRow, CorrectionRow, ReadingRow, TrendRow
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow, Review
 from crackfleet.tables.store import ResultKey
-
-DECIMALS = 8
-Row = TypeVar("Row", bound=ReadingRow)
 
 
 class Stored(NamedTuple):
@@ -154,11 +151,11 @@ class _Follower:
         if self._review(track, seen_as) is Review.NOT_A_CRACK:
             return
         best = [best_sighting(outline, rows) for outline in seen_as]
-        readings = [_rounded(reading_row(track.id, outline, rows)) for outline in seen_as]
+        readings = [reading_row(track.id, outline, rows) for outline in seen_as]
         folded.readings += readings
         scale = chart_scale(seen_as, rows) if len(seen_as) > 1 else None  # only changes need it
         trend = trend_row(seen_as, readings, scale, rows, self._survey, self._dates, self._settings)
-        folded.trends.append(_rounded(trend))
+        folded.trends.append(trend)
         for photo, seen, homography in places(seen_as, best, self._survey):
             row, crack_id = self._photos[photo].row, seen and rows[seen][1].crack_id
             where = row.path, photo.key, self._kept_in[photo.key]
@@ -179,10 +176,3 @@ class _Follower:
                     crack = corrected.corrected_crack(crack, seen, outline, hits, review, limits)
                 self.rows[seen] = observation, replace(crack, track_id=track.id)
         return review
-
-
-def _rounded(row: Row) -> Row:
-    """The last bits of a matrix product depend on the processor that a worker happens to have."""
-    cells = vars(row).items()
-    own: dict[str, Any] = {k: round(v, DECIMALS) for k, v in cells if isinstance(v, float)}
-    return replace(row, **own)
