@@ -2,15 +2,13 @@
 
 import io
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image
 
+from crackfleet.archive.pillow import damaged, using_pillow
 from crackfleet.errors import BadFileError
 
 MAX_PIXELS = 260_000_000
@@ -35,15 +33,12 @@ _TURNS = {
     8: cv2.ROTATE_90_COUNTERCLOCKWISE,
 }
 
-Image.MAX_IMAGE_PIXELS = None  # Pillow's limit is below real photos; `open_photo` has ours
-warnings.filterwarnings("ignore", module=r"PIL\.")  # odd tags, which do not affect the pixels
-
 
 def open_photo(data: bytes) -> Image.Image:
     """Read the header only, and refuse what is past the limits."""
     if not data:
         raise BadFileError("the file is empty")
-    with _decoding():
+    with using_pillow():
         image = Image.open(io.BytesIO(data), formats=_formats(data))
     size = f"{image.width} x {image.height} px"
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE_PX:
@@ -67,8 +62,8 @@ def _formats(data: bytes) -> tuple[str, ...]:
 def decode_grey(data: bytes) -> np.ndarray:
     """(height, width) uint8, turned as the EXIF orientation says."""
     image = open_photo(data)
-    with _decoding():
-        grey = _fast_jpeg(data) if image.format in ("JPEG", "MPO") else None
+    grey = _fast_jpeg(data) if image.format in ("JPEG", "MPO") else None
+    with using_pillow():
         return _upright(_any_format(image) if grey is None else grey, image)
 
 
@@ -77,7 +72,7 @@ def decode_colour(data: bytes) -> np.ndarray:
     image = open_photo(data)
     if Image.getmodebase(image.mode) == "L":
         return cv2.cvtColor(decode_grey(data), cv2.COLOR_GRAY2RGB)
-    with _decoding():
+    with using_pillow():
         return _upright(np.array(image.convert("RGB")), image)
 
 
@@ -87,7 +82,7 @@ def _fast_jpeg(data: bytes) -> np.ndarray | None:
         return np.asarray(simplejpeg.decode_jpeg(data, colorspace="GRAY", strict=True))[..., 0]
     except ValueError as error:
         if _DAMAGE.search(str(error)):
-            raise
+            raise damaged(error) from error
         return None
 
 
@@ -111,17 +106,3 @@ def _upright(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
     if orientation in _MIRRORED:
         pixels = cv2.flip(pixels, 1)
     return cv2.rotate(pixels, _TURNS[orientation]) if orientation in _TURNS else pixels
-
-
-@contextmanager
-def _decoding() -> Iterator[None]:
-    try:
-        yield
-    except UnidentifiedImageError:
-        raise BadFileError(
-            "it is not a readable JPEG, PNG, TIFF, BMP, WebP, HEIC or AVIF image"
-        ) from None
-    except MemoryError:
-        raise
-    except Exception as error:  # decoders raise many types on damaged bytes
-        raise BadFileError(f"the image is truncated or damaged: {error}") from error

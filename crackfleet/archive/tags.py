@@ -9,6 +9,8 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
+from crackfleet.archive.pillow import using_pillow
+from crackfleet.errors import BadFileError
 from crackfleet.records import CameraTags
 
 _MM_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}  # EXIF's FocalPlaneResolutionUnit
@@ -19,12 +21,13 @@ _THERMAL_SIZES = {(640, 512), (1280, 1024)}
 
 def read_tags(image: Image.Image) -> CameraTags:
     try:
-        main = image.getexif()
-        exif, gps = main.get_ifd(IFD.Exif), main.get_ifd(IFD.GPSInfo)
-        make, model, about = (
-            _text(main.get(tag)) for tag in (Base.Make, Base.Model, Base.ImageDescription)
-        )
-    except Exception:  # Pillow raises many types on a damaged directory
+        with using_pillow():
+            main = image.getexif()
+            exif, gps = main.get_ifd(IFD.Exif), main.get_ifd(IFD.GPSInfo)
+            make, model, about = (
+                _text(main.get(tag)) for tag in (Base.Make, Base.Model, Base.ImageDescription)
+            )
+    except BadFileError:
         exif, gps, make, model, about = {}, {}, "", "", ""
     xmp = _text(image.info.get("xmp"))
     laser = _xmp(xmp, "LRFTargetDistance") if _xmp(xmp, "LRFStatus") == "normal" else None
@@ -67,7 +70,7 @@ def _xmp(xmp: str, name: str) -> str:
 def _positive(value: Any) -> float | None:
     try:
         number = float(value)
-    except (TypeError, ValueError, ZeroDivisionError):
+    except TypeError, ValueError, ZeroDivisionError:
         return None
     return number if 0 < number < math.inf else None
 
@@ -76,7 +79,7 @@ def _time(value: object) -> datetime.datetime | None:
     try:
         year, month, day, hour, minute, second = map(int, re.findall(r"\d+", _text(value)[:19]))
         time = datetime.datetime(year, month, day, hour, minute, second)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     is_reset = year <= 2000 and (month, day) == (1, 1)  # where a clock starts without a battery
     return None if is_reset or not 1990 <= year < 2100 else time
@@ -85,7 +88,7 @@ def _time(value: object) -> datetime.datetime | None:
 def _degrees(gps: Mapping[int, Any], value: int, side: int, limit: float) -> float | None:
     try:
         whole, minutes, seconds = map(float, gps[value])
-    except (KeyError, TypeError, ValueError, ZeroDivisionError):
+    except KeyError, TypeError, ValueError, ZeroDivisionError:
         return None
     degrees = whole + minutes / 60 + seconds / 3600
     sign = {"N": 1, "E": 1, "S": -1, "W": -1}.get(_text(gps.get(side)).upper())

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crackfleet.archive.photos import decode_grey
+from crackfleet.archive.photos import decode_grey, open_photo
+from crackfleet.archive.tags import read_tags
 from crackfleet.archive.videos import Video
+from crackfleet.errors import BadFileError
 from crackfleet.frames import Frame
 from tests.clips import write_video
 from tests.site import need, photo
@@ -84,3 +86,20 @@ def test_damaged_copies_never_fail(site, tmp_path):
     }
     assert faults == {}
     assert set(site.column("status").values()) == {"scored", "rejected"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("JPEG", {}), ("PNG", {}), ("TIFF", {}), ("TIFF", {"compression": "tiff_lzw"})],
+)
+def test_a_damaged_file_prints_nothing(kind, options, capfd, caplog, recwarn):
+    rng, data, refused = np.random.default_rng(0), saved(kind, **options), 0
+    for _ in range(150):
+        broken = damaged(rng, data)
+        try:
+            read_tags(open_photo(broken))
+            decode_grey(broken)
+        except BadFileError:
+            refused += 1
+    assert refused
+    assert (capfd.readouterr().err, caplog.records, recwarn.list) == ("", [], [])
