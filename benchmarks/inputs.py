@@ -11,7 +11,7 @@ from crackfleet.archive.photos import decode_colour
 from crackfleet.training.labels import read_index
 
 DAY = "2026-05-04"
-Files = list[tuple[str, bytes]]
+type Files = list[tuple[str, bytes]]
 
 
 @functools.cache

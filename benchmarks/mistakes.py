@@ -18,7 +18,7 @@ from crackfleet.synthetic.surfaces import concrete, to_grey
 from crackfleet.vision.settings import Detection
 
 SHAPE, CASES = (288, 288), 200
-Draw = Callable[[np.random.Generator, np.ndarray], np.ndarray]
+type Draw = Callable[[np.random.Generator, np.ndarray], np.ndarray]
 
 
 def _path(rng: np.random.Generator, roughness: float = 0.3) -> np.ndarray:

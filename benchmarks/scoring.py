@@ -43,9 +43,7 @@ def _observe(tasks: Sequence[Task]) -> Report:
 class PlainPool:
     """The same work as on Ray. Bridges of this size are folded in the driver there too."""
 
-    def observe(
-        self, job: Job, models: Models, tasks: Sequence[Task]
-    ) -> Generator[Report, None, None]:
+    def observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report]:
         spawn = multiprocessing.get_context("spawn")
         with ProcessPoolExecutor(CORES, spawn, _start, (job, models)) as pool:
             yield from pool.map(_observe, make_batches(tasks, CORES))

@@ -30,7 +30,7 @@ from crackfleet.vision.settings import Detection
 
 MM_PER_PX = 0.1  # so the limits lie at 3 and 12.7 px, amid the widths of these sets
 RESOLVED_PX = 1.0
-Move = Callable[[np.ndarray, tuple[int, ...]], np.ndarray]
+type Move = Callable[[np.ndarray, tuple[int, ...]], np.ndarray]
 CHANGES: dict[str, tuple[Callable[[np.ndarray], np.ndarray], Move, float]] = {
     "halved": (
         lambda grey: cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),

@@ -27,9 +27,7 @@ COUNTS = (50, 500)  # photos in each inspection
 class InProcess:
     call = staticmethod(call_here)
 
-    def observe(
-        self, job: Job, models: Models, tasks: Sequence[Task]
-    ) -> Generator[Report, None, None]:
+    def observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report]:
         yield from map(Observer(job, models), make_batches(tasks, 1))
 
 

@@ -171,7 +171,7 @@ class Keepsake(NamedTuple):
     crop: Crop | None
 
 
-Found = tuple[Result, list[Keepsake]]
+type Found = tuple[Result, list[Keepsake]]
 
 
 @dataclass(frozen=True)

@@ -3,4 +3,4 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # like `map`
+type Spread = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # like `map`

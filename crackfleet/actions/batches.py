@@ -38,9 +38,7 @@ class Models(NamedTuple):
 
 
 class Engine(Protocol):
-    def observe(
-        self, job: Job, models: Models, tasks: Sequence[Task]
-    ) -> Generator[Report, None, None]:
+    def observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report]:
         """Have every task observed, and report each exactly once."""
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -21,7 +21,7 @@ class Finder(NamedTuple):
     def version(self) -> str:
         return model_version(self.segmenter, self.settings, self.texture)
 
-    def detector(self, threads: int = 1, gpu: bool = False) -> "Detector":
+    def detector(self, threads: int = 1, gpu: bool = False) -> Detector:
         from crackfleet.texture.classifier import TextureClassifier
         from crackfleet.vision.detector import Detector
 

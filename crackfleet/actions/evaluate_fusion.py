@@ -18,7 +18,7 @@ from crackfleet.training.clips import read_clips
 from crackfleet.training.metrics import state_scores
 from crackfleet.training.shards import PreparedClip, read_manifest, read_shard
 
-Judged = list[tuple[PreparedClip, np.ndarray | None]]
+type Judged = list[tuple[PreparedClip, np.ndarray | None]]
 
 
 def evaluate_fusion(

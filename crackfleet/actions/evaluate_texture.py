@@ -20,8 +20,8 @@ from crackfleet.training.labels import Labelled
 from crackfleet.training.metrics import binary_scores
 from crackfleet.training.texture_data import Fold, chunks, load_examples, make_fold
 
-Curve = list[dict[str, Any]]
-OnEpoch = Callable[[dict[str, Any]], None]
+type Curve = list[dict[str, Any]]
+type OnEpoch = Callable[[dict[str, Any]], None]
 
 
 def cross_validate(

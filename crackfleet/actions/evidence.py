@@ -15,7 +15,7 @@ from crackfleet.storage import Location
 from crackfleet.tables.store import BridgeStore
 
 # From a point and a reach in pixels, to RGB pixels with that area and the x, y of their corner.
-Pixels = Callable[[np.ndarray, float], tuple[np.ndarray, np.ndarray]]
+type Pixels = Callable[[np.ndarray, float], tuple[np.ndarray, np.ndarray]]
 
 
 class Evidence:
@@ -43,5 +43,5 @@ class Evidence:
         try:
             data = (self._archive / path).read()
             return decode_colour(data) if hashlib.sha256(data).hexdigest() == content_hash else None
-        except (StorageError, BadFileError):
+        except StorageError, BadFileError:
             return None

@@ -13,7 +13,7 @@ from crackfleet.storage import Where, locate
 from crackfleet.tables.folder import open_tables
 from crackfleet.tables.query import connect, explained, stream
 
-Format = Literal["geojson", "xlsx", "coco", "labels"]
+type Format = Literal["geojson", "xlsx", "coco", "labels"]
 _BY_ENDING: dict[str, Format] = {"geojson": "geojson", "xlsx": "xlsx", "json": "coco"}
 
 _BRIDGES = """

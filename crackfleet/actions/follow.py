@@ -29,7 +29,7 @@ from crackfleet.tables.history_schema import ReadingRow, Trend, TrendRow
 from crackfleet.tables.schema import CrackRow, ObservationRow
 
 DAYS_A_YEAR = 365.25
-Rows = Mapping[Seen, tuple[ObservationRow, CrackRow]]
+type Rows = Mapping[Seen, tuple[ObservationRow, CrackRow]]
 
 
 class ChartScale(NamedTuple):

@@ -1,7 +1,7 @@
 """The fusion model on stored crops. This handles pixels, so it runs on a worker."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import batched, groupby
 
 import cv2
 import numpy as np
@@ -33,8 +33,7 @@ def judge_sequences(
         framing = framing.model_copy(update={"mm_per_px": UNSCALED_SIDE_MM / framing.side_px})
     assert framing.mm_per_px
     found = []
-    for first in range(0, len(sequences), AT_ONCE):
-        some = sequences[first : first + AT_ONCE]
+    for some in batched(sequences, AT_ONCE, strict=False):
         patches = _patches(
             store, [view for views in some for view in views], framing.side_px * framing.mm_per_px
         )

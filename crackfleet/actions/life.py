@@ -16,7 +16,7 @@ from crackfleet.history.fatigue import Life, Readings, remaining_lives
 from crackfleet.storage import Where, locate
 
 MAX_READINGS = 2_000_000
-Row = tuple[int, dict[str, str]]
+type Row = tuple[int, dict[str, str]]
 
 
 def fatigue_life(where: Where, limit: float) -> dict[str, Life]:

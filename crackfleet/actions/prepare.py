@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import NamedTuple
 
 from crackfleet.actions.score import OnProgress
@@ -21,7 +22,7 @@ from crackfleet.vision.settings import Detection
 
 MAX_BATCH_CLIPS, MIN_BATCHES = 64, 32
 NO_SCALE = "it has neither depth nor mm_per_px, and windows are cut to scale"
-ClipBatch = list[tuple[int, LabelledClip]]  # of one split, each with its place in the manifest
+type ClipBatch = Sequence[tuple[int, LabelledClip]]  # of one split, numbered as in the manifest
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,10 @@ def prepare(
     """Shards that were at `out` stay in force until the new ones are complete."""
     notify = on_progress or (lambda done, total: None)
     size = min(math.ceil(len(clips) / MIN_BATCHES), MAX_BATCH_CLIPS)
-    batches = []
+    batches: list[ClipBatch] = []
     for split in SHARES:
         some = [(index, clip) for index, clip in enumerate(clips) if clip.split == split]
-        batches += [some[first : first + size] for first in range(0, len(some), size)]
+        batches += batched(some, size, strict=False)
     records: dict[int, PreparedClip] = {}
     shards: list[Shard] = []
     notify(0, len(clips))

@@ -25,7 +25,7 @@ from crackfleet.tables.history_schema import BridgeRow, TrendRow
 from crackfleet.tables.schema import InspectionRow
 from crackfleet.tables.store import Backlog, BridgeStore, Note
 
-Call = Callable[..., Any]  # runs a function with these arguments, here or on a worker
+type Call = Callable[..., Any]  # runs a function with these arguments, here or on a worker
 
 
 class Summary(NamedTuple):

@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import batched
 from typing import NamedTuple
 
 from crackfleet import __version__
@@ -55,8 +56,7 @@ def build_report(
     built = _built(folder)
     wanted = _versions(site, tables, bridges)
     stale = [b for b in bridges if built.get(page_name(b)) != wanted[page_name(b)]]
-    for first in range(0, len(stale), PAGES_AT_ONCE):
-        some = stale[first : first + PAGES_AT_ONCE]
+    for some in batched(stale, PAGES_AT_ONCE, strict=False):
         list(spread(partial(_write, site), [(b, inspections.get(b.bridge_id, [])) for b in some]))
         built |= {page_name(bridge): wanted[page_name(bridge)] for bridge in some}
         (folder / BUILT).write(json.dumps(built).encode())
@@ -74,7 +74,7 @@ def _built(folder: Location) -> dict[str, str]:
     """The version of each page that is there. Without a readable record, all are built again."""
     try:
         built = dict(json.loads((folder / BUILT).read_if_present() or "{}"))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {}
     return {name: built[name] for name in (folder / PAGES).names() if name in built}
 

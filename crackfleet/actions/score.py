@@ -28,7 +28,7 @@ from crackfleet.tables.store import Ledger, ledger
 if TYPE_CHECKING:
     from crackfleet.actions.publish import Publisher
 
-OnProgress = Callable[[int, int], None]  # files done, and files in all
+type OnProgress = Callable[[int, int], None]  # files done, and files in all
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ def _work(
     plans: list[BridgePlan],
     tasks: list[Task],
     engine: Engine,
-    publisher: "Publisher",
+    publisher: Publisher,
     log: RunLog,
     on_progress: OnProgress | None,
 ) -> None:

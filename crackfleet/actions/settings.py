@@ -62,7 +62,7 @@ class Nightly(Section):
     def _is_zone(cls, name: str) -> str:
         try:
             ZoneInfo(name)
-        except (KeyError, ValueError, OSError):
+        except KeyError, ValueError, OSError:
             raise ValueError("no such time zone; write one such as America/Chicago") from None
         return name
 

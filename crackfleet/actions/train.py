@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from crackfleet.training.worker import Worker
 
 # Takes a checkpoint folder to resume from. The first worker returns the bundle.
-Trainer = Callable[["Worker", "OnEpoch", Path | None], Bundle | None]
+type Trainer = Callable[[Worker, OnEpoch, Path | None], Bundle | None]
 CALIBRATION_BATCHES = 16
 
 
@@ -57,8 +57,8 @@ def _train_segmenter(
     clutter: list[Labelled],
     settings: SegmenterTraining,
     start: Bundle | None,
-    worker: "Worker",
-    on_epoch: "OnEpoch",
+    worker: Worker,
+    on_epoch: OnEpoch,
     resume: Path | None,
 ) -> Bundle | None:
     import numpy as np

@@ -52,8 +52,8 @@ def _train(
     manifest: Manifest,
     settings: Fusion,
     start: Bundle | None,
-    worker: "Worker",
-    on_epoch: "OnEpoch",
+    worker: Worker,
+    on_epoch: OnEpoch,
     resume: Path | None,
 ) -> Bundle | None:
     import torch

@@ -80,8 +80,8 @@ def _train(
     settings: TextureTraining,
     files: dict[str, bytes],
     facts: dict[str, float | None],
-    worker: "Worker",
-    on_epoch: "OnEpoch",
+    worker: Worker,
+    on_epoch: OnEpoch,
     resume: Path | None,
 ) -> Bundle | None:
     from crackfleet.training.loop import fit

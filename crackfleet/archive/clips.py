@@ -28,7 +28,7 @@ FETCH_THREADS = 8
 
 
 @contextmanager
-def open_clip(root: Location, files: Sequence[Entry]) -> Iterator["Clip"]:
+def open_clip(root: Location, files: Sequence[Entry]) -> Iterator[Clip]:
     """Files on S3 wait in a temporary folder, since a video cannot be decoded as it arrives."""
 
     def fetch(number: int) -> tuple[Path, str]:

@@ -10,7 +10,7 @@ from crackfleet.archive.spreadsheets import key_of
 from crackfleet.errors import BadFileError
 from crackfleet.states import Material
 
-Topic = Literal["scale", "material"]
+type Topic = Literal["scale", "material"]
 _MATERIALS = {material.value: material for material in Material} | {
     "reinforced_concrete": Material.REINFORCED,
     "prestressed_concrete": Material.PRESTRESSED,
@@ -45,7 +45,7 @@ class Facts:
     def material_or_default(self) -> Material | None:
         return self.material or (None if "material" in self.unknown else Material.REINFORCED)
 
-    def after(self, earlier: "Facts | None") -> "Facts":
+    def after(self, earlier: Facts | None) -> Facts:
         """A file that has become unreadable leaves in force what it last said."""
         if self.unreadable and earlier is not None:
             return replace(earlier, problems=self.problems)

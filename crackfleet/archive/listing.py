@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, groupby, islice
+from itertools import batched, chain, groupby
 
 from crackfleet.archive.clip_files import CAMERA
 from crackfleet.archive.layout import NO_BRIDGE, Layout, is_usual, single_layout
@@ -32,7 +32,7 @@ class Entries:
         self.has_images = False
 
     def extend(self, entries: Iterator[Entry]) -> None:
-        while some := list(islice(entries, PACK_ENTRIES)):
+        for some in batched(entries, PACK_ENTRIES, strict=False):
             self._hash.update("".join([f"{entry[:5]}" for entry in some]).encode())
             self._packs.append(zlib.compress(pickle.dumps(list(map(tuple, some))), 1))
             self.has_images = self.has_images or any(map(is_image, some))

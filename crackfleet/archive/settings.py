@@ -12,7 +12,7 @@ from crackfleet.sections import Section
 from crackfleet.states import Material
 
 USUAL_LAYOUT = "{bridge}/{date}"
-DateOrder = Literal["dmy", "mdy"]
+type DateOrder = Literal["dmy", "mdy"]
 FIELD = re.compile(r"\{(\w+)\}")
 
 

@@ -49,7 +49,7 @@ def detect(
         raise typer.Exit(EXIT_FAULTS if answers else EXIT_FAILED)
 
 
-def _as_json(photo: str, findings: "Findings") -> dict[str, Any]:
+def _as_json(photo: str, findings: Findings) -> dict[str, Any]:
     in_pixels = ("length_px", "width_px", "max_width_px", "confidence", "texture_probability")
     return {
         "path": photo,
@@ -66,7 +66,7 @@ def _as_json(photo: str, findings: "Findings") -> dict[str, Any]:
     }
 
 
-def _show(photo: str, findings: "Findings") -> None:
+def _show(photo: str, findings: Findings) -> None:
     scale = findings.scale
     basis = f"{scale.mm_per_px:.3g} mm per pixel" if scale else "no scale (give --mm-per-px)"
     say(f"{photo}: {findings.state}, {count(len(findings.cracks), 'crack')}, {basis}")

@@ -53,7 +53,7 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+        print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
 
 
 def number(value: float | None, digits: int) -> str | None:

@@ -55,7 +55,7 @@ def score(
     finish(row, out, json)
 
 
-def finish(row: "RunRow", tables: str, json: bool) -> None:
+def finish(row: RunRow, tables: str, json: bool) -> None:
     if json:
         output.say_json(asdict(row))
     else:
@@ -63,14 +63,14 @@ def finish(row: "RunRow", tables: str, json: bool) -> None:
     raise typer.Exit({"done": 0, "done_with_faults": EXIT_FAULTS}.get(row.outcome, EXIT_FAILED))
 
 
-def show_run(row: "RunRow", tables: str) -> None:
+def show_run(row: RunRow, tables: str) -> None:
     from crackfleet.actions.run_summary import describe
 
     for line in describe(row, tables):
         say(line)
 
 
-def _show_dry_run(bridges: "list[Understood]", prune: bool, json: bool) -> None:
+def _show_dry_run(bridges: list[Understood], prune: bool, json: bool) -> None:
     if json:
         left_out = [{"left_out": [one._asdict() for one in own.left_out]} for own in bridges]
         output.say_json(

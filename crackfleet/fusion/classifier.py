@@ -1,7 +1,7 @@
 """A loaded fusion bundle that turns windows into probabilities."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 import torch
@@ -53,6 +53,5 @@ class Classifier:
         )
 
     def each(self, windows: Iterable[Window]) -> Iterator[np.ndarray]:
-        stream = iter(windows)
-        while batch := list(islice(stream, self._batch_size)):
+        for batch in batched(windows, self._batch_size, strict=False):
             yield from self(batch)

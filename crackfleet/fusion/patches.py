@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import cast
 
 import cv2
 import numba
@@ -38,10 +38,7 @@ def patch_features(frames: np.ndarray, patch_px: int) -> np.ndarray:
     return features
 
 
-Function = TypeVar("Function", bound=Callable[..., object])
-
-
-def _compiled(function: Function) -> Function:
+def _compiled[Function: Callable[..., object]](function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True)(function))
 
 

@@ -7,11 +7,11 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from crackfleet.sections import Section
 
 FRAMES = 16  # in a window
-Branch = Literal["graph", "rgb", "depth"]
-Preset = Literal["compact", "paper"]
-Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]  # five poolings halve it
-Five = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt, PositiveInt]
-Share = Annotated[float, Field(ge=0, lt=1)]
+type Branch = Literal["graph", "rgb", "depth"]
+type Preset = Literal["compact", "paper"]
+type Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]  # five poolings halve it
+type Five = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt, PositiveInt]
+type Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Framing(Section):

@@ -19,7 +19,7 @@ class Rate(NamedTuple):
     per_year: float
     error: float  # one standard error
 
-    def times(self, factor: float, factor_error: float = 0.0) -> "Rate":
+    def times(self, factor: float, factor_error: float = 0.0) -> Rate:
         value = self.per_year * factor
         return Rate(value, math.hypot(self.error * factor, value * factor_error))
 

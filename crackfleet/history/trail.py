@@ -71,7 +71,7 @@ class Trail:
         self._keep(close)
         self.view, self.to_now, self.strayed = view, np.eye(3), False
 
-    def absorb(self, other: "Trail") -> None:
+    def absorb(self, other: Trail) -> None:
         """Both are in the same view, and have turned out to be pieces of one crack."""
         self._extend(other.points, other._ranks, other._steps)
         self._best += other._best

@@ -25,7 +25,7 @@ class View:
         offset = (shrink - 1) / 2
         self._to_frame = np.array([[shrink, 0, offset], [0, shrink, offset], [0, 0, 1]])
 
-    def follow(self, later: "View") -> np.ndarray | None:
+    def follow(self, later: View) -> np.ndarray | None:
         """From this frame's pixels to the next one's, by optical flow. None after a cut."""
         steps = [
             np.linspace(0.06, 0.94, count) * side

@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from itertools import batched
 from typing import Any
 
 from crackfleet.actions.batches import Models, Report, make_batches
@@ -32,12 +33,10 @@ class RayEngine(ExitStack):
         self._settings, self._guard = settings, threading.Lock()
         self._calls: threading.Semaphore | None = None
 
-    def observe(
-        self, job: Job, models: Models, tasks: Sequence[Task]
-    ) -> Generator[Report, None, None]:
+    def observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report]:
         self._connect()
-        for first in range(0, len(tasks), FILES_PER_POOL):
-            yield from self._observe(job, models, tasks[first : first + FILES_PER_POOL])
+        for some in batched(tasks, FILES_PER_POOL, strict=False):
+            yield from self._observe(job, models, some)
 
     def _observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Iterator[Report]:
         """Files whose worker died are tried again one by one, to find the one at fault."""

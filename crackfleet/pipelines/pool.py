@@ -13,7 +13,7 @@ from crackfleet.errors import CrackfleetError, PassingError
 from crackfleet.pipelines.cluster import Pool, adopt, silence, stopped, storage_variables
 
 # Takes the name of its GPU, if it has one, and returns the function that answers an item.
-MakeWorker = Callable[[str | None], Callable[[Any], Any]]
+type MakeWorker = Callable[[str | None], Callable[[Any], Any]]
 ROUNDS = 3
 BUSY_SHARE = 0.5  # of the places for items; a pool this busy is brought back to its full size
 LOOK_EVERY_S = 30

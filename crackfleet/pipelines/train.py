@@ -24,7 +24,7 @@ from crackfleet.pipelines.cluster import (
 )
 from crackfleet.storage import Location, Where, locate
 
-OnEpoch = Callable[[dict[str, Any]], None]
+type OnEpoch = Callable[[dict[str, Any]], None]
 MAX_FAILURES = 3
 
 

@@ -10,7 +10,7 @@ import xlsxwriter
 
 from crackfleet.errors import UsageError
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 SHEET_ROWS = 1_048_575  # Excel's limit, below the header
 BRUSH_PX = 3  # a crack's outline is this much wider than the crack
 

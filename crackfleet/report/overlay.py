@@ -21,7 +21,7 @@ COLOURS = {
 }
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 VIEW_PX = 1400  # lines and text are sized for a photo shown about this large
-Box = tuple[int, int, int, int]
+type Box = tuple[int, int, int, int]
 
 
 class Mark(NamedTuple):

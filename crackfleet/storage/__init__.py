@@ -9,7 +9,7 @@ from crackfleet.storage.location import Entry, Location
 
 __all__ = ["Entry", "Location", "Where", "locate"]
 
-Where = str | os.PathLike[str] | Location
+type Where = str | os.PathLike[str] | Location
 
 
 def locate(where: Where) -> Location:

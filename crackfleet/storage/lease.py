@@ -63,7 +63,7 @@ class _Lease:
             try:
                 beat = self._holder + uuid.uuid4().hex.encode()
                 self._version = self._file.swap(beat, self._version)
-            except (ConflictError, MissingError):
+            except ConflictError, MissingError:
                 # A write whose answer was lost conflicts with its own retry.
                 version = self._file.version()
                 if version is None or not self._file.read().startswith(self._holder):

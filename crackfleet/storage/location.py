@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 
 from crackfleet.errors import MissingError
 
-Ignore = Callable[[str], bool]
-Check = Callable[[], None]  # raises once a lock is lost
+type Ignore = Callable[[str], bool]
+type Check = Callable[[], None]  # raises once a lock is lost
 
 
 def ignore_nothing(name: str) -> bool:
@@ -52,7 +52,7 @@ class Location(ABC):
     def name(self) -> str:
         return self.url.rpartition("/")[2]
 
-    def contains(self, other: "Location") -> bool:
+    def contains(self, other: Location) -> bool:
         return f"{other.url}/".startswith(f"{self.url.rstrip('/')}/")
 
     def read_if_present(self) -> bytes | None:
@@ -98,7 +98,7 @@ class Location(ABC):
 
     @abstractmethod
     def write(
-        self, data: bytes, staging: "Location | None" = None, check: Check = check_nothing
+        self, data: bytes, staging: Location | None = None, check: Check = check_nothing
     ) -> None:
         """Replace the file in one step. A disk prepares it in `staging`, or else beside it.
 

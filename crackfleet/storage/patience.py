@@ -8,13 +8,11 @@ import logging
 import random
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from crackfleet.errors import UnavailableError
 
 PATIENCE_S = 120.0
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 4.0
-Answer = TypeVar("Answer")
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +24,7 @@ class Patience:
         self.expected = False  # the store is known to be there
         self._away_since: float | None = None
 
-    def __call__(self, request: Callable[[], Answer]) -> Answer:
+    def __call__[Answer](self, request: Callable[[], Answer]) -> Answer:
         started, pause_s = time.monotonic(), FIRST_PAUSE_S
         while True:
             try:

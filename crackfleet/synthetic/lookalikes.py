@@ -7,7 +7,7 @@ from crackfleet.synthetic.cracks import crack_path
 from crackfleet.synthetic.strokes import STEP_PX, blur, coverage, curve, log_uniform, wobble
 from crackfleet.synthetic.surfaces import clouds
 
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 def _line(rng: np.random.Generator, shape: Shape, bend: float = 0.0) -> np.ndarray:

@@ -4,9 +4,8 @@ import dataclasses
 import datetime
 import functools
 import io
-import types
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,7 +16,6 @@ from crackfleet.storage import Location
 
 FORMAT_VERSION = 1
 VERSION_KEY = b"crackfleet_format"
-Record = TypeVar("Record")
 
 _SCALARS = {
     bool: pa.bool_(),
@@ -39,11 +37,11 @@ def _schema(record: type) -> pa.Schema:
 schema_of: Callable[[Any], pa.Schema] = functools.cache(_schema)
 
 
-def to_table(record: type[Record], rows: Sequence[Record]) -> pa.Table:
+def to_table[Record](record: type[Record], rows: Sequence[Record]) -> pa.Table:
     return pa.Table.from_pylist(_adapter(record).dump_python(list(rows)), schema_of(record))
 
 
-def from_table(record: type[Record], table: pa.Table) -> list[Record]:
+def from_table[Record](record: type[Record], table: pa.Table) -> list[Record]:
     return list(_adapter(record).validate_python(table.to_pylist()))
 
 
@@ -66,7 +64,7 @@ def read_table(record: type, file: Location) -> pa.Table:
     return table
 
 
-def read_records(record: type[Record], file: Location) -> list[Record]:
+def read_records[Record](record: type[Record], file: Location) -> list[Record]:
     return from_table(record, read_table(record, file))
 
 
@@ -86,7 +84,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(_list_adapter)
 
 def _arrow_type(hint: Any) -> pa.DataType:
     origin = get_origin(hint)
-    if origin in (Annotated, Union, types.UnionType):  # the only unions are `X | None`
+    if origin in (Annotated, Union):  # the only unions are `X | None`
         return _arrow_type(get_args(hint)[0])
     if origin is tuple:
         return pa.list_(_arrow_type(get_args(hint)[0]))

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -38,8 +38,7 @@ from crackfleet.tables.parquet import (
     to_table,
 )
 
-ResultKey = tuple[str | None, str, float | None]  # content hash, model version and given scale
-Value = TypeVar("Value")
+type ResultKey = tuple[str | None, str, float | None]  # content hash, model version and given scale
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ def record(files: dict[str, History], attempt: Attempt) -> None:
     files[attempt.path] = History(attempt, good)
 
 
-class Document(Generic[Value]):
+class Document[Value]:
     """A JSON file in the store, with its format version."""
 
     def __init__(self, tables: Tables, file: Location, adapter: TypeAdapter[Value]) -> None:
@@ -101,7 +100,7 @@ class Document(Generic[Value]):
             content = json.loads(data) if data is not None else {"format": FORMAT_VERSION}
             require_format(self._file, content["format"])
             return self._adapter.validate_python(content.get("value", {}))
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise CrackfleetError(f"{self._file}: damaged; restore it from a backup") from None
 
     def save(self, value: Value) -> None:
@@ -238,7 +237,7 @@ class BridgeStore:
     def read_crops(self, name: str) -> dict[str, Crop]:
         return {kept.key: kept.crop for kept in self._kept(_KeptCrop, "crops", name)}
 
-    def _kept(self, record: type[Value], folder: str, name: str) -> list[Value]:
+    def _kept[Value](self, record: type[Value], folder: str, name: str) -> list[Value]:
         file = self.folder / f"{folder}/{name}.parquet"
         if not (records := read_records(record, file)):
             raise CrackfleetError(f"{file}: it is missing; restore it from a backup")

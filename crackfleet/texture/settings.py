@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from crackfleet.sections import Section
 
 HUB_MODEL = "timm/mobilenetv3_large_100.ra_in1k"
-Inputs = Literal["words", "image", "both"]
+type Inputs = Literal["words", "image", "both"]
 
 
 class TextureTraining(Section):

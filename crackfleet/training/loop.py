@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import nn
@@ -13,11 +13,10 @@ from torch.distributed.checkpoint import state_dict as states
 
 from crackfleet.training.worker import Worker
 
-Batch = tuple[torch.Tensor, ...]
-Metrics = dict[str, Any]
-Weights = dict[str, torch.Tensor]
-OnEpoch = Callable[[Metrics, Callable[[Path], None]], None]
-Item = TypeVar("Item")
+type Batch = tuple[torch.Tensor, ...]
+type Metrics = dict[str, Any]
+type Weights = dict[str, torch.Tensor]
+type OnEpoch = Callable[[Metrics, Callable[[Path], None]], None]
 CHECKPOINT = "checkpoint.pt"
 _WHOLE = states.StateDictOptions(full_state_dict=True, cpu_offload=True)  # on the first worker
 
@@ -69,7 +68,7 @@ def fit(task: Task, worker: Worker, on_epoch: OnEpoch, resume: Path | None = Non
     return Fitted(history, best)
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
+def ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Each item is made in another thread while the one before it is used."""
     with ThreadPoolExecutor(1) as maker:
         coming = maker.submit(lambda: list(islice(items, 1)))

@@ -195,5 +195,5 @@ def _yolo_names(root: Location, paths: list[str]) -> dict[str, str]:
 def _yaml_names(file: Location) -> Any:
     try:
         return yaml.safe_load(file.read())["names"]
-    except (yaml.YAMLError, KeyError, TypeError):
+    except yaml.YAMLError, KeyError, TypeError:
         raise BadFileError(f"{file}: it does not list the classes under `names`") from None

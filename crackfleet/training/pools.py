@@ -11,7 +11,7 @@ from crackfleet.training.crops import Example
 from crackfleet.training.labels import Labelled
 from crackfleet.vision.contrast import BLOCK_PX
 
-Predict = Callable[[np.ndarray], np.ndarray]  # grey photo to a probability for each block
+type Predict = Callable[[np.ndarray], np.ndarray]  # grey photo to a probability for each block
 
 # The share of crops from each kind of photo, and how often a crack is drawn on them.
 SHARES = {"masked": 0.3, "unmasked": 0.17, "sound": 0.39, "clutter": 0.11, "generated": 0.03}

@@ -42,7 +42,7 @@ class TextureTask:
             if pretrained:
                 network.body.load_pretrained(load(pretrained))
                 network.body.freeze(settings.frozen_stages)
-        except (SafetensorError, KeyError, RuntimeError):
+        except SafetensorError, KeyError, RuntimeError:
             raise UsageError(f"{settings.pretrained}: not timm's MobileNetV3-Large 1.0") from None
         self.model: nn.Module = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         worker.place(self.model)

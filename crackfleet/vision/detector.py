@@ -24,7 +24,7 @@ from crackfleet.vision.settings import Detection
 EDGE_BLOCKS = 12  # near the edge the network has seen too little to be sure of anything
 BLUR_ERROR, MOST_BLUR_PX = 0.5, 12  # of a width, for each pixel that blur hides
 DOUBT_PX = 2  # how exactly a doubtful line is kept
-Review = Callable[[np.ndarray, Sequence[Crack]], list[Crack]]  # adds `texture_probability`
+type Review = Callable[[np.ndarray, Sequence[Crack]], list[Crack]]  # adds `texture_probability`
 
 
 class Examined(NamedTuple):

@@ -30,7 +30,7 @@ class _Line(NamedTuple):
     step_px: np.ndarray  # (n,) between the samples of the profile at each point
     spacing_px: float
 
-    def part(self, own: slice) -> "_Line":
+    def part(self, own: slice) -> _Line:
         return _Line(self.points[own], self.step_px[own], self.spacing_px)
 
 
@@ -48,7 +48,7 @@ def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> 
     shifts = _read_profiles(grey, lines, profiles.centres)
     lines = [_shifted(line, shift, grey.shape) for line, shift in zip(lines, shifts, strict=True)]
     widths = _read_profiles(grey, lines, profiles.widths)
-    trimmed = map(_trimmed, lines, widths)
+    trimmed = map(_trimmed, lines, widths, strict=True)
     measured = ((line, _within(line, own, grey.shape)) for line, own in trimmed)
     cracks = []
     for trace in traces:

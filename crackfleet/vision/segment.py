@@ -1,7 +1,7 @@
 """Where the cracks are, to a block, at full resolution and for any width."""
 
 import math
-from itertools import product
+from itertools import batched, product
 from typing import NamedTuple
 
 import cv2
@@ -57,10 +57,9 @@ def _blank_padding(relative: np.ndarray, grey: np.ndarray, zoom: int) -> np.ndar
 
 def tiled_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray:
     height, width = relative.shape
-    tiles = list(product(_spans(height, runtime.tile_px), _spans(width, runtime.tile_px)))
+    tiles = product(_spans(height, runtime.tile_px), _spans(width, runtime.tile_px))
     logits = np.empty((height // BLOCK_PX, width // BLOCK_PX), np.float32)
-    for first in range(0, len(tiles), runtime.batch_size):
-        batch = tiles[first : first + runtime.batch_size]
+    for batch in batched(tiles, runtime.batch_size, strict=False):
         blocks = contrast.to_blocks([relative[down.read, across.read] for down, across in batch])
         for (down, across), answer in zip(batch, runtime.logits(blocks), strict=True):
             logits[down.place, across.place] = answer[down.keep, across.keep]

@@ -46,7 +46,7 @@ def off_joints(
 
 def _runs(flags: np.ndarray) -> list[slice]:
     ends = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return list(map(slice, ends[::2], ends[1::2]))
+    return list(map(slice, ends[::2], ends[1::2], strict=True))
 
 
 def is_piece_of_ruled(grey: np.ndarray, points: np.ndarray, width_px: float) -> bool:
