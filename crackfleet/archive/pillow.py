@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError, _imaging
 
 from crackfleet.errors import BadFileError
 
 _LOCK = threading.RLock()  # what is set below belongs to the whole process
 _TIFF_LOG = logging.getLogger("PIL.TiffImagePlugin")
-_set_tiff_handler = ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler
+_set_tiff_handler = ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler
 _set_tiff_handler.argtypes, _set_tiff_handler.restype = [ctypes.c_void_p], ctypes.c_void_p
 
 

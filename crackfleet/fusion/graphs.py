@@ -41,7 +41,7 @@ def adjacency(nodes: torch.Tensor) -> torch.Tensor:
 
 def propagate(weights: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
     """The adjacency times (n, rows, columns, channels)."""
-    return _Propagation.apply(weights, values.to(weights.dtype))  # type: ignore[no-untyped-call]
+    return _Propagation.apply(weights, values.to(weights.dtype))
 
 
 class _Propagation(torch.autograd.Function):

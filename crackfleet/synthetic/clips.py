@@ -34,7 +34,7 @@ class Pose:
     distance_mm: float
     x_mm: float = 0.0
     y_mm: float = 0.0
-    turns_degrees: Sequence[float] = (0, 0, 0)
+    turns_degrees: Sequence[float] | np.ndarray = (0, 0, 0)
 
 
 def lens(shape: tuple[int, int], focal_px: float = 600.0) -> DepthCamera:

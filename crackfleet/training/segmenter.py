@@ -46,7 +46,7 @@ class SegmenterTask:
         if start:
             self.model.load_state_dict(start)
         worker.place(self.model)
-        self.model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.model.to(memory_format=torch.channels_last)
         self.optimiser: torch.optim.Optimizer = Muon(
             network, network.head, settings.learning_rate, weight_decay=0.05
         )

@@ -44,7 +44,7 @@ class TextureTask:
                 network.body.freeze(settings.frozen_stages)
         except SafetensorError, KeyError, RuntimeError:
             raise UsageError(f"{settings.pretrained}: not timm's MobileNetV3-Large 1.0") from None
-        self.model: nn.Module = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.model: nn.Module = network.to(memory_format=torch.channels_last)
         worker.place(self.model)
         self.optimiser: torch.optim.Optimizer = torch.optim.Adam(network.parameters(), fused=True)
         self.probabilities = np.zeros(0)  # of this worker's held-out examples, at the last epoch
