@@ -38,7 +38,7 @@ class Node:
         It starts with an environment of the system's own Python, which must be replaced."""
         tools = self._home / "tools"
         tools.mkdir(parents=True)
-        (tools / "uv").symlink_to(UV)
+        shutil.copy(UV, tools)
         (tools / "python{}.{}".format(*sys.version_info)).symlink_to(Path(sys.executable).resolve())
         sh(f"/usr/bin/python3 -m venv --without-pip {self._home}/crackfleet/venv")
         (self._home / ".bashrc").write_text(
