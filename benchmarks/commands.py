@@ -14,8 +14,8 @@ from benchmarks.command import timed, write_archive
 from crackfleet.actions.detect import PhotoDetector
 from crackfleet.actions.export import export
 from crackfleet.actions.life import fatigue_life
-from crackfleet.actions.report import build_report
 from crackfleet.archive.photos import decode_grey
+from crackfleet.reporting.build import build_report
 from crackfleet.tables.query import connect
 
 

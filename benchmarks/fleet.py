@@ -12,12 +12,12 @@ from playwright.sync_api import sync_playwright
 from benchmarks.command import peak_gb, score, timed
 from benchmarks.large_tables import write_large_tables
 from benchmarks.trend_cost import InProcess
-from crackfleet.actions.job import Job
-from crackfleet.actions.plan import input_digests
-from crackfleet.actions.report import fleet_page
-from crackfleet.actions.score import Request, run
-from crackfleet.actions.settings import Settings
 from crackfleet.archive.listing import list_archive
+from crackfleet.reporting.build import fleet_page
+from crackfleet.scoring.job import Job
+from crackfleet.scoring.plan import input_digests
+from crackfleet.scoring.run import Request, run
+from crackfleet.settings import Settings
 from crackfleet.storage import Entry, locate
 from crackfleet.storage.local import LocalLocation
 from crackfleet.storage.location import Ignore, ignore_nothing

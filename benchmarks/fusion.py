@@ -16,13 +16,13 @@ import numpy as np
 import yaml
 
 from benchmarks.decks import ACROSS, DOWN, TILE_PX, decks, jpeg, place
-from crackfleet.actions.evaluate_fusion import evaluate_fusion
-from crackfleet.actions.settings import Settings
 from crackfleet.pipelines.prepare import prepare
+from crackfleet.settings import Settings
 from crackfleet.states import RATED, Limits
 from crackfleet.storage import Location, locate
 from crackfleet.synthetic.scenes import Scene
-from crackfleet.training.clips import LabelledClip
+from crackfleet.training.fusion.clips import LabelledClip
+from crackfleet.training.fusion.evaluate import evaluate_fusion
 
 CLIPS, SEED = 400, 1_000_003  # for each condition
 CONDITIONS = {"plain": (False, False), "changed light": (True, False), "occlusion": (False, True)}

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from crackfleet.actions.priority import ranked
+from crackfleet.assessment.priority import ranked
 from crackfleet.storage import locate
 from crackfleet.tables.folder import PER_BRIDGE, TABLES, Tables
 from crackfleet.tables.parquet import encode, from_table, read_table

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crackfleet.history.fatigue import Readings, remaining_lives
+from crackfleet.assessment.fatigue import Readings, remaining_lives
 
 SHARES = (0.25, 0.5, 0.75)  # of its life at which a crack's readings are cut
 

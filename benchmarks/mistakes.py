@@ -9,8 +9,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from crackfleet.actions.detectors import load_finder
 from crackfleet.geometry import branches
+from crackfleet.scoring.models import load_finder
 from crackfleet.synthetic import lookalikes
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.strokes import blur, coverage

@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks import inputs
 from benchmarks.command import peak_gb, write_archive
 from benchmarks.trend_cost import InProcess
-from crackfleet.actions.score import Request, run
-from crackfleet.actions.settings import Settings
+from crackfleet.scoring.run import Request, run
+from crackfleet.settings import Settings
 from crackfleet.storage import locate
 from crackfleet.synthetic.clips import Pose, Wall, film, write_clip
 from crackfleet.synthetic.surfaces import concrete

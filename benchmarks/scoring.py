@@ -15,11 +15,11 @@ import s3fs
 from benchmarks import inputs
 from benchmarks.command import score, timed, write_archive
 from benchmarks.speed import decode_rate
-from crackfleet.actions.batches import Models, Report, make_batches
-from crackfleet.actions.job import Job, Task
-from crackfleet.actions.score import Request, run
-from crackfleet.actions.settings import Settings
 from crackfleet.pipelines.cluster import KEEP_MEMORY
+from crackfleet.scoring.engine import Models, Report, make_batches
+from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.run import Request, run
+from crackfleet.settings import Settings
 from crackfleet.storage import locate
 from crackfleet.tables.folder import Tables
 from tests.servers import Gate, Minio
@@ -30,7 +30,7 @@ _observer: Callable[[Sequence[Task]], Report]
 
 
 def _start(job: Job, models: Models) -> None:
-    from crackfleet.actions.observe import Observer
+    from crackfleet.scoring.observe import Observer
 
     global _observer
     _observer = Observer(job, models)

@@ -15,10 +15,10 @@ from scipy.spatial import KDTree
 
 from benchmarks.accuracy import show
 from benchmarks.decks import decks, jpeg, place
-from crackfleet.actions.detectors import load_finder
 from crackfleet.archive.photos import decode_grey
 from crackfleet.geometry import branches
 from crackfleet.records import Crack
+from crackfleet.scoring.models import load_finder
 from crackfleet.states import Limits
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.surfaces import to_grey

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from skimage.feature import local_binary_pattern
 
-from crackfleet.actions.evaluate_texture import cross_validate
 from crackfleet.texture.patterns import CODES, CORNERS, PATCH_PX, patch_histograms
 from crackfleet.texture.settings import TextureTraining
-from crackfleet.training.classes import read_classes
+from crackfleet.training.texture.classes import read_classes
+from crackfleet.training.texture.evaluate import cross_validate
 
 FOLDS, EPOCHS = 3, 2
 _TREES = {"inputs": "words", "classifier": "boosting"}

@@ -11,14 +11,14 @@ from crackfleet.fusion.network import FusionNetwork
 from crackfleet.fusion.settings import Fusion
 from crackfleet.storage import locate
 from crackfleet.texture.settings import TextureTraining
-from crackfleet.training.fusion import FusionTask
+from crackfleet.training.fusion.shards import read_manifest
+from crackfleet.training.fusion.task import FusionTask
 from crackfleet.training.labels import read_index
 from crackfleet.training.loop import Task
-from crackfleet.training.segmenter import SegmenterTask
-from crackfleet.training.settings import SegmenterTraining
-from crackfleet.training.shards import read_manifest
-from crackfleet.training.texture import TextureTask
-from crackfleet.training.texture_data import load_examples, make_fold
+from crackfleet.training.segmenter.settings import SegmenterTraining
+from crackfleet.training.segmenter.task import SegmenterTask
+from crackfleet.training.texture.data import load_examples, make_fold
+from crackfleet.training.texture.task import TextureTask
 from crackfleet.training.worker import Worker
 
 CLIPS = 600

@@ -9,14 +9,14 @@ import numpy as np
 
 from benchmarks.command import rows, write_archive
 from benchmarks.trends import PHOTO, drawn, walls
-from crackfleet.actions.batches import Models, Report, make_batches
-from crackfleet.actions.job import Job, Task
-from crackfleet.actions.observe import Observer
-from crackfleet.actions.refresh import call_here
-from crackfleet.actions.score import Request, run
-from crackfleet.actions.settings import Settings
 from crackfleet.archive.photos import decode_grey
 from crackfleet.bundles import load_bundle
+from crackfleet.scoring.engine import Models, Report, make_batches
+from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.observe import Observer
+from crackfleet.scoring.run import Request, run
+from crackfleet.scoring.update import call_here
+from crackfleet.settings import Settings
 from crackfleet.synthetic.cracks import crack_path
 from crackfleet.synthetic.visits import Spread, revisit
 from crackfleet.vision.detector import Detector

@@ -16,8 +16,8 @@ from scipy.spatial import KDTree
 from benchmarks.command import rows, score, write_archive
 from benchmarks.decks import decks
 from crackfleet.geometry import branches, moved
-from crackfleet.history.looks import describe
-from crackfleet.history.registration import register
+from crackfleet.matching.descriptors import describe
+from crackfleet.matching.registration import register
 from crackfleet.records import Look
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.strokes import log_uniform

@@ -5,9 +5,9 @@ import pytest
 import s3fs
 from hypothesis import settings
 
-from crackfleet.actions.settings import Cluster
 from crackfleet.bundles import load_bundle
 from crackfleet.pipelines.cluster import connected
+from crackfleet.settings import Cluster
 from crackfleet.synthetic.fleet import write_fleet
 from crackfleet.vision.detector import Detector
 from crackfleet.vision.settings import Detection

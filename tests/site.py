@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from crackfleet.actions.batches import make_batches
-from crackfleet.actions.observe import Observer
-from crackfleet.actions.refresh import call_here
-from crackfleet.actions.score import Request, run
-from crackfleet.actions.settings import Settings
+from crackfleet.scoring.engine import make_batches
+from crackfleet.scoring.observe import Observer
+from crackfleet.scoring.run import Request, run
+from crackfleet.scoring.update import call_here
+from crackfleet.settings import Settings
 from crackfleet.storage import locate
 from crackfleet.synthetic.fleet import photograph
 from crackfleet.tables.folder import TABLES

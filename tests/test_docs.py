@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from crackfleet.actions.settings import Settings
+from crackfleet.settings import Settings
 from crackfleet.tables.query import query
 
 ROOT = Path(__file__).parents[1]

@@ -8,9 +8,9 @@ import pytest
 import yaml
 from moto import mock_aws
 
-from crackfleet.actions.settings import Cluster
 from crackfleet.pipelines.capacity import promised
 from crackfleet.pipelines.cluster import scoring_pool
+from crackfleet.settings import Cluster
 
 INFRA = Path(__file__).parents[1] / "infra"
 

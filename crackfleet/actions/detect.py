@@ -3,16 +3,16 @@
 import os
 from dataclasses import dataclass
 
-from crackfleet.actions.detectors import load_finder
-from crackfleet.actions.rating import Rating, rate
-from crackfleet.actions.settings import Settings
 from crackfleet.archive.facts import Facts
 from crackfleet.archive.photos import decode_colour, decode_grey, open_photo
 from crackfleet.archive.scale import MM_PER_PX_RANGE, find_scale
 from crackfleet.archive.tags import read_tags
+from crackfleet.assessment.rating import Rating, rate
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.records import Crack, Quality, Scale
-from crackfleet.report.overlay import Mark, draw_overlay
+from crackfleet.reporting.overlay import Mark, draw_overlay
+from crackfleet.scoring.models import load_finder
+from crackfleet.settings import Settings
 from crackfleet.states import Material, State, worst
 from crackfleet.storage import Location, Where, locate
 

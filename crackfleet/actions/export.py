@@ -8,7 +8,7 @@ import duckdb
 
 from crackfleet.archive.names import suffix_of
 from crackfleet.errors import UsageError
-from crackfleet.report import exports
+from crackfleet.reporting import exports
 from crackfleet.storage import Where, locate
 from crackfleet.tables.folder import open_tables
 from crackfleet.tables.query import connect, explained, stream
@@ -59,7 +59,7 @@ def export(
     if form is None:
         raise UsageError(f"{file}: end its name in .geojson, .xlsx or .json, or give --format")
     if form == "labels":
-        from crackfleet.actions.export_labels import export_labels
+        from crackfleet.reporting.labels import export_labels
 
         return export_labels(tables, file, bridge_id)
     with explained():

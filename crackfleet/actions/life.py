@@ -11,8 +11,8 @@ import numpy as np
 from crackfleet.archive.dates import typed_date
 from crackfleet.archive.facts import parse_number
 from crackfleet.archive.spreadsheets import read_rows
+from crackfleet.assessment.fatigue import Life, Readings, remaining_lives
 from crackfleet.errors import BadFileError, UsageError
-from crackfleet.history.fatigue import Life, Readings, remaining_lives
 from crackfleet.storage import Where, locate
 
 MAX_READINGS = 2_000_000

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from crackfleet.archive.names import suffix_of
 from crackfleet.errors import UsageError
-from crackfleet.report.cells import write_csv, write_json
+from crackfleet.reporting.cells import write_csv, write_json
 from crackfleet.storage import Where, locate
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.parquet import encode

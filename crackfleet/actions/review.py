@@ -6,21 +6,21 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
-from crackfleet.actions.corrected import by_content
-from crackfleet.actions.entries import Entry
-from crackfleet.actions.job import Job
-from crackfleet.actions.plan import BridgePlan
-from crackfleet.actions.publish import Publisher
-from crackfleet.actions.refresh import call_here
-from crackfleet.actions.rows import crack_id
-from crackfleet.actions.run_log import next_run_id
-from crackfleet.actions.settings import Settings
 from crackfleet.archive.inventory import loose_id
+from crackfleet.assessment.anchors import speaks_of
+from crackfleet.assessment.corrections import by_content
+from crackfleet.assessment.observations import crack_id
 from crackfleet.bundles import load_card
 from crackfleet.errors import UsageError
 from crackfleet.fusion.version import fusion_version
-from crackfleet.history.corrections import speaks_of
 from crackfleet.records import Correction
+from crackfleet.scoring.correction_files import Entry
+from crackfleet.scoring.job import Job
+from crackfleet.scoring.plan import BridgePlan
+from crackfleet.scoring.publish import Publisher
+from crackfleet.scoring.run_log import next_run_id
+from crackfleet.scoring.update import call_here
+from crackfleet.settings import Settings
 from crackfleet.storage import Where
 from crackfleet.tables.folder import Tables, open_tables
 from crackfleet.tables.history_schema import TrendRow

@@ -25,8 +25,8 @@ def detect(
 ) -> None:
     """Find the cracks in a few photos and draw them, without Ray."""
     from crackfleet.actions.detect import PhotoDetector
-    from crackfleet.actions.settings import load_settings
     from crackfleet.archive.facts import parse_material
+    from crackfleet.settings import load_settings
 
     try:
         chosen = parse_material(material)

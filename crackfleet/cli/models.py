@@ -36,9 +36,9 @@ def train_segmenter(
     config: Config = None,
 ) -> None:
     """Train the crack segmenter on labelled photos, generated cracks and look-alikes."""
-    from crackfleet.actions.evaluate import compare_segmenters
-    from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.train import train_segmenter as run
+    from crackfleet.settings import load_settings
+    from crackfleet.training.segmenter.evaluate import compare_segmenters
 
     settings = load_settings(config, cluster={"address": address})
     run(labels, out, settings, clutter or (), show_epoch, start)
@@ -64,8 +64,8 @@ def train_fusion(
     config: Config = None,
 ) -> None:
     """Train the fusion model on shards of windows and graphs."""
-    from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.train import train_fusion as run
+    from crackfleet.settings import load_settings
 
     cluster = {"address": address, "train_workers": workers}
     settings = load_settings(config, cluster=cluster, fusion={"preset": preset})
@@ -84,8 +84,8 @@ def evaluate_segmenter(
     json: Json = False,
 ) -> None:
     """Centreline F1 against masks, and accuracy against photo labels."""
-    from crackfleet.actions.evaluate import evaluate_segmenter as run
-    from crackfleet.actions.settings import load_settings
+    from crackfleet.settings import load_settings
+    from crackfleet.training.segmenter.evaluate import evaluate_segmenter as run
 
     metrics = run(index, load_settings(config, detection={"model": model}), split)
     if json:
@@ -105,8 +105,8 @@ def evaluate_fusion(
     json: Json = False,
 ) -> None:
     """Precision, recall and F1 of each state, beside the plain width measurement's."""
-    from crackfleet.actions.evaluate_fusion import evaluate_fusion as run
-    from crackfleet.actions.settings import load_settings
+    from crackfleet.settings import load_settings
+    from crackfleet.training.fusion.evaluate import evaluate_fusion as run
 
     metrics = run(labels, load_settings(config, fusion={"model": model}), split)
     for clip, fault in metrics["left_out"].items():

@@ -28,11 +28,11 @@ def prepare(
     """Turn labelled or generated clips into shards for `train fusion`."""
     if not (labels or generate) or (surfaces and not generate):
         raise UsageError("give LABELS.csv or --generate N; --surfaces goes with --generate")
-    from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.prepare import prepare as run
+    from crackfleet.settings import load_settings
     from crackfleet.states import RATED
-    from crackfleet.training.clips import generated_clips, read_clips
-    from crackfleet.training.splits import SHARES
+    from crackfleet.training.fusion.clips import generated_clips, read_clips
+    from crackfleet.training.fusion.splits import SHARES
 
     settings = load_settings(config, cluster={"address": address}, fusion={"preset": preset})
     seed = settings.fusion.recipe.seed

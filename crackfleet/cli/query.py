@@ -24,7 +24,7 @@ def query(
 ) -> None:
     """Ask the tables a question in SQL."""
     from crackfleet.actions.query import WRITERS, answer, save_answer
-    from crackfleet.report.cells import plain
+    from crackfleet.reporting.cells import plain
 
     if out:
         save_answer(tables, sql, out, bridge)

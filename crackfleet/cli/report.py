@@ -15,8 +15,8 @@ def report(
     config: Config = None,
 ) -> None:
     """Build a static site with the ranked bridges, and the pictures behind each number."""
-    from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.report import report as run
+    from crackfleet.settings import load_settings
 
     built = run(tables, out, load_settings(config, cluster={"address": address}))
     say(

@@ -23,8 +23,8 @@ def review(
     """Dismiss or confirm cracks, or enter gauge readings. States and ranks follow."""
     if bool(file) == bool(crack):
         raise UsageError("give FILE.csv, or --crack with --verdict or --gauge-mm")
-    from crackfleet.actions.entries import parse_entry, read_entries
     from crackfleet.actions.review import review as run
+    from crackfleet.scoring.correction_files import parse_entry, read_entries
 
     if file:
         entries = read_entries(file)

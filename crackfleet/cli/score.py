@@ -9,7 +9,7 @@ from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS
 from crackfleet.words import count
 
 if TYPE_CHECKING:
-    from crackfleet.actions.dry_run import Understood
+    from crackfleet.scoring.dry_run import Understood
     from crackfleet.tables.schema import RunRow
 
 
@@ -37,16 +37,16 @@ def score(
     json: Json = False,
 ) -> None:
     """Score what is new in an archive, and bring the tables up to date."""
-    from crackfleet.actions.score import Request, run
-    from crackfleet.actions.settings import load_settings
-    from crackfleet.pipelines.observers import RayEngine
+    from crackfleet.pipelines.engine import RayEngine
+    from crackfleet.scoring.run import Request, run
+    from crackfleet.settings import load_settings
 
     settings = load_settings(config, cluster={"address": address})
     request = Request(
         archive, out, settings, bridge or (), rescore, prune, max_hours, settle_minutes
     )
     if dry_run:
-        from crackfleet.actions.dry_run import dry_run as understand
+        from crackfleet.scoring.dry_run import dry_run as understand
 
         _show_dry_run(understand(request), prune, json)
         return
@@ -64,7 +64,7 @@ def finish(row: RunRow, tables: str, json: bool) -> None:
 
 
 def show_run(row: RunRow, tables: str) -> None:
-    from crackfleet.actions.run_summary import describe
+    from crackfleet.scoring.run_summary import describe
 
     for line in describe(row, tables):
         say(line)

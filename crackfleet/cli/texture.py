@@ -22,8 +22,8 @@ def train_texture(
     config: Config = None,
 ) -> None:
     """Train the texture model: LBP visual words, Apriori and MobileNetV3."""
-    from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.texture import train_texture as run
+    from crackfleet.settings import load_settings
 
     settings = load_settings(config, cluster={"address": address})
     run(data, out, settings, clutter or (), finds, show_epoch)
@@ -42,9 +42,9 @@ def evaluate_texture(
     json: Json = False,
 ) -> None:
     """Cross-validate the texture method, keeping groups apart."""
-    from crackfleet.actions.evaluate_texture import evaluate_bundle
-    from crackfleet.actions.settings import load_settings
     from crackfleet.pipelines.texture import evaluate_texture as run
+    from crackfleet.settings import load_settings
+    from crackfleet.training.texture.evaluate import evaluate_bundle
 
     settings = load_settings(config, cluster={"address": address})
     metrics = evaluate_bundle(data, model) if model else run(data, settings, folds, show_epoch)

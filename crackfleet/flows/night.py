@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
-from crackfleet.actions.settings import load_settings
 from crackfleet.errors import CrackfleetError
 from crackfleet.flows.webhook import Webhook
 from crackfleet.pipelines.launcher import ClusterFile
+from crackfleet.settings import load_settings
 from crackfleet.storage import Where, locate
 from crackfleet.tables.folder import Tables
 

@@ -14,14 +14,14 @@ from prefect.runtime import flow_run, task_run
 from prefect.states import Cancelled, Failed
 
 from crackfleet.actions.alerts import announce
-from crackfleet.actions.score import OnProgress, Preview, Request, preview, run
-from crackfleet.actions.settings import Cluster
 from crackfleet.errors import ConflictError, CrackfleetError, PassingError
 from crackfleet.flows.failures import report_failure, resend_failures
 from crackfleet.flows.night import Night, failure_webhook
 from crackfleet.flows.summary import summary
+from crackfleet.pipelines.engine import RayEngine
 from crackfleet.pipelines.jobs import score_as_job
-from crackfleet.pipelines.observers import RayEngine
+from crackfleet.scoring.run import OnProgress, Preview, Request, preview, run
+from crackfleet.settings import Cluster
 from crackfleet.tables.folder import safe_name
 from crackfleet.tables.schema import Outcome, RunRow
 from crackfleet.words import count

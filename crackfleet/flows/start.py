@@ -4,10 +4,10 @@ import logging
 import os
 from typing import cast
 
-from crackfleet.actions.score import check_places
 from crackfleet.errors import ConflictError
 from crackfleet.flows.night import FIRST_WEBHOOK_VARIABLE, Night
 from crackfleet.flows.server import prefect_api
+from crackfleet.scoring.run import check_places
 from crackfleet.tables.folder import safe_name
 from crackfleet.tables.schema import RunRow
 

@@ -2,7 +2,7 @@
 
 import re
 
-from crackfleet.actions.run_summary import describe
+from crackfleet.scoring.run_summary import describe
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.schema import RunRow
 

@@ -14,9 +14,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from crackfleet.actions.settings import Cluster
 from crackfleet.errors import PassingError
-from crackfleet.storage.patience import patiently
+from crackfleet.settings import Cluster
+from crackfleet.storage.retries import patiently
 
 WORKER_MEMORY_BYTES = 1.5e9
 MODEL_COPIES = 3  # as sent, as loaded, and as much again while it runs

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from crackfleet.actions.score import OnProgress
-from crackfleet.actions.settings import Settings
 from crackfleet.pipelines.report import report
 from crackfleet.pipelines.score import score
+from crackfleet.scoring.run import OnProgress
+from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where, locate
 from crackfleet.synthetic.fleet import PLACES, Place, write_fleet
 from crackfleet.tables.folder import Tables

@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any
 from unittest.mock import patch
 
-from crackfleet.actions.score import Request
 from crackfleet.errors import EXIT_FAULTS, EXIT_USAGE, PassingError, UsageError
+from crackfleet.scoring.run import Request
 from crackfleet.storage import locate
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.schema import RunRow

@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from crackfleet.actions import prepare as action
-from crackfleet.actions.prepare import ClipBatch, Cutter, Cutting, Prepared
-from crackfleet.actions.score import OnProgress
-from crackfleet.actions.settings import Settings
 from crackfleet.bundles import load_bundle
 from crackfleet.pipelines.capacity import FILES_PER_NODE, capacity
 from crackfleet.pipelines.cluster import connected, scoring_pool
 from crackfleet.pipelines.pool import surviving
+from crackfleet.scoring.run import OnProgress
+from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where, locate
-from crackfleet.training.clips import LabelledClip
-from crackfleet.training.shards import Manifest
+from crackfleet.training.fusion import prepare as action
+from crackfleet.training.fusion.clips import LabelledClip
+from crackfleet.training.fusion.prepare import ClipBatch, Cutter, Cutting, Prepared
+from crackfleet.training.fusion.shards import Manifest
 
 
 def prepare(
@@ -23,7 +23,7 @@ def prepare(
     settings: Settings | None = None,
     on_progress: OnProgress | None = None,
 ) -> Manifest:
-    """`clips` come from `read_clips` or `generated_clips` in `crackfleet.training.clips`."""
+    """`clips` come from `read_clips` or `generated_clips` in `crackfleet.training.fusion.clips`."""
     settings, folder = settings or Settings(), locate(out)
     segmenter = load_bundle("segmenter", settings.detection.model)
     cutting = Cutting(segmenter, settings.detection, settings.fusion.framing, settings.label_limits)

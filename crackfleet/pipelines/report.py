@@ -1,8 +1,8 @@
 """The report, by Ray when many bridges have changed."""
 
-from crackfleet.actions.report import Built, build_report
-from crackfleet.actions.settings import Settings
-from crackfleet.pipelines.spread import RaySpread
+from crackfleet.pipelines.parallel_map import RaySpread
+from crackfleet.reporting.build import Built, build_report
+from crackfleet.settings import Settings
 from crackfleet.storage import Where
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from crackfleet.actions.score import OnProgress, Request, run
-from crackfleet.actions.settings import Settings
-from crackfleet.pipelines.observers import RayEngine
+from crackfleet.pipelines.engine import RayEngine
+from crackfleet.scoring.run import OnProgress, Request, run
+from crackfleet.settings import Settings
 from crackfleet.storage import Where
 from crackfleet.tables.schema import RunRow
 

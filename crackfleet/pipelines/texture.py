@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from crackfleet.actions.settings import Settings
 from crackfleet.bundles import Bundle, load_bundle
-from crackfleet.pipelines.spread import RaySpread
+from crackfleet.pipelines.parallel_map import RaySpread
 from crackfleet.pipelines.train import OnEpoch, checkpoints_of, run_trainer
+from crackfleet.settings import Settings
 from crackfleet.storage import Where
-from crackfleet.training.classes import read_classes
+from crackfleet.training.texture.classes import read_classes
 
 
 def train_texture(
@@ -20,7 +20,7 @@ def train_texture(
     on_epoch: OnEpoch | None = None,
 ) -> Bundle:
     """Each of `data` is an index.csv, or a folder with one folder for each class."""
-    from crackfleet.actions.train_texture import texture_trainer
+    from crackfleet.training.texture.trainer import texture_trainer
 
     settings = settings or Settings()
     with RaySpread(settings.cluster) as spread:
@@ -33,7 +33,7 @@ def evaluate_texture(
     data: Where, settings: Settings | None = None, folds: int = 10, on_epoch: OnEpoch | None = None
 ) -> dict[str, Any]:
     """Cross-validation over every labelled row, whatever its split."""
-    from crackfleet.actions.evaluate_texture import cross_validate
+    from crackfleet.training.texture.evaluate import cross_validate
 
     settings = settings or Settings()
     with RaySpread(settings.cluster) as spread:

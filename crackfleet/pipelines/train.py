@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from crackfleet.actions.settings import Settings
-from crackfleet.actions.train import Trainer, segmenter_trainer
 from crackfleet.bundles import Bundle, load_bundle
 from crackfleet.errors import BadFileError, MissingError, UsageError
 from crackfleet.pipelines.capacity import capacity
@@ -22,7 +20,9 @@ from crackfleet.pipelines.cluster import (
     stopped,
     storage_variables,
 )
+from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where, locate
+from crackfleet.training.segmenter.trainer import Trainer, segmenter_trainer
 
 type OnEpoch = Callable[[dict[str, Any]], None]
 MAX_FAILURES = 3
@@ -51,7 +51,7 @@ def train_fusion(
     on_epoch: OnEpoch | None = None,
 ) -> Bundle:
     """Train on what `prepare` wrote. `start` is a bundle to fine-tune, or "shipped"."""
-    from crackfleet.actions.train_fusion import fusion_trainer
+    from crackfleet.training.fusion.trainer import fusion_trainer
 
     settings = settings or Settings()
     run_trainer(fusion_trainer(shards, settings.fusion, start), out, settings, on_epoch)

@@ -32,7 +32,7 @@ from crackfleet.storage.location import (
     check_nothing,
     ignore_nothing,
 )
-from crackfleet.storage.patience import patiently
+from crackfleet.storage.retries import patiently
 
 COLD_CLASSES = {"GLACIER", "DEEP_ARCHIVE"}
 BOTOCORE_ATTEMPTS = 2

@@ -9,7 +9,7 @@ from safetensors.numpy import load
 from crackfleet.bundles import Bundle
 from crackfleet.onnx_models import compiled
 from crackfleet.records import Crack
-from crackfleet.texture.views import views
+from crackfleet.texture.squares import views
 
 NETWORK, VOCABULARY = "network.onnx", "words.safetensors"
 

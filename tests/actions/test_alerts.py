@@ -1,10 +1,10 @@
 import pytest
 
-from crackfleet.actions import batches
 from crackfleet.actions.alerts import announce
 from crackfleet.actions.status import read_status
 from crackfleet.errors import PassingError, UsageError
 from crackfleet.flows.webhook import Webhook
+from crackfleet.scoring import engine as batches
 from crackfleet.synthetic.fleet import write_fleet
 from crackfleet.tables.folder import Tables
 from tests.servers import Receiver

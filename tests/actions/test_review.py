@@ -1,11 +1,11 @@
 import pytest
 
-from crackfleet.actions.entries import Entry, read_entries
 from crackfleet.actions.export import export
 from crackfleet.actions.review import review
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.records import Verdict
-from crackfleet.training.outlined import read_labels
+from crackfleet.scoring.correction_files import Entry, read_entries
+from crackfleet.training.label_formats import read_labels
 from tests.site import crackfleet, photo
 from tests.years import cracked, history, line, visit
 

@@ -13,7 +13,7 @@ from crackfleet.archive.tags import read_tags
 from crackfleet.archive.videos import Video
 from crackfleet.errors import BadFileError
 from crackfleet.frames import Frame
-from tests.clips import write_video
+from tests.filming import write_video
 from tests.site import need, photo
 
 

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from crackfleet.actions.dry_run import dry_run
-from crackfleet.actions.score import Request
-from crackfleet.actions.settings import Settings, load_settings
 from crackfleet.archive.layout import Layout
 from crackfleet.archive.settings import Archive
 from crackfleet.errors import BadFileError, UsageError
+from crackfleet.scoring.dry_run import dry_run
+from crackfleet.scoring.run import Request
+from crackfleet.settings import Settings, load_settings
 from tests.site import jpeg, photo
 
 NAME = st.text(st.characters(exclude_characters="/", exclude_categories=["Cs"]), min_size=1)

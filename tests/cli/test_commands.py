@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crackfleet.report.overlay import COLOURS
+from crackfleet.reporting.overlay import COLOURS
 from tests.site import crackfleet, photo
 from tests.training.labelled import write_index
 

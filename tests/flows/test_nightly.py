@@ -7,7 +7,7 @@ from crackfleet.flows.night import Night
 from crackfleet.flows.server import prefect_api
 from crackfleet.flows.start import run_once
 from crackfleet.pipelines import launcher
-from crackfleet.pipelines.observers import RayEngine
+from crackfleet.pipelines.engine import RayEngine
 from tests.servers import Receiver
 from tests.site import photo
 

@@ -12,7 +12,7 @@ from crackfleet.fusion.settings import Fusion
 from crackfleet.fusion.windows import augment, cut_window, make_window
 from crackfleet.synthetic.clips import Pose, Wall, film
 from crackfleet.vision.surface import square_on
-from tests.clips import wall
+from tests.filming import wall
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from crackfleet.synthetic.clips import write_clip
-from tests.clips import short
+from tests.filming import short
 from tests.site import crackfleet
 from tests.test_docs import blocks
 

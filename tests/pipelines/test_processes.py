@@ -74,7 +74,7 @@ def test_the_demo_is_right_quiet_and_contacts_only_loopback(tmp_path):
 
 def test_one_program_can_start_ray_twice():
     script = (
-        "from crackfleet.actions.settings import Cluster\n"
+        "from crackfleet.settings import Cluster\n"
         "from crackfleet.pipelines.cluster import connected\n"
         "for _ in range(2):\n"
         "    with connected(Cluster(), num_cpus=0): print('up')"

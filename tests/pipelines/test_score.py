@@ -4,12 +4,12 @@ import threading
 
 import pytest
 
-from crackfleet.actions import batches
-from crackfleet.actions.settings import Cluster, Settings
 from crackfleet.errors import StorageError
 from crackfleet.pipelines import pool
 from crackfleet.pipelines.cluster import Pool, scoring_pool
 from crackfleet.pipelines.score import score
+from crackfleet.scoring import engine as batches
+from crackfleet.settings import Cluster, Settings
 from tests.site import Site, crackfleet, photo
 
 pytestmark = pytest.mark.usefixtures("cluster")

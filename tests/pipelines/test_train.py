@@ -1,10 +1,10 @@
 import pytest
 
-from crackfleet.actions.evaluate import evaluate_segmenter
-from crackfleet.actions.settings import Settings
 from crackfleet.errors import StorageError
 from crackfleet.pipelines.train import train_segmenter
+from crackfleet.settings import Settings
 from crackfleet.storage import locate
+from crackfleet.training.segmenter.evaluate import evaluate_segmenter
 from tests.training.labelled import write_index
 
 pytestmark = pytest.mark.usefixtures("cluster")

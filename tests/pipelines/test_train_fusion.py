@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 import torch
 
-from crackfleet.actions.settings import Settings
-from crackfleet.actions.train_fusion import fusion_trainer
 from crackfleet.bundles import load_bundle
 from crackfleet.fusion.network import FusionNetwork
 from crackfleet.pipelines.train import run_trainer
+from crackfleet.settings import Settings
 from crackfleet.storage import locate
-from crackfleet.training.fusion import FusionTask
+from crackfleet.training.fusion.task import FusionTask
+from crackfleet.training.fusion.trainer import fusion_trainer
 from crackfleet.training.loop import fit
 from crackfleet.training.worker import Worker
 from tests.training import shards

@@ -6,7 +6,7 @@ from crackfleet.fusion.settings import Fusion
 from crackfleet.fusion.windows import make_window
 from crackfleet.states import RATED, Limits
 from crackfleet.storage import locate
-from crackfleet.training.shards import Manifest, PreparedClip, Sample, write_shards
+from crackfleet.training.fusion.shards import Manifest, PreparedClip, Sample, write_shards
 
 TINY = {
     "framing": {"side_px": 32},

@@ -1,0 +1,47 @@
+"""Which tracks an engineer's corrections speak of. A correction names no id, only a place."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from crackfleet.matching.outlines import Outline
+from crackfleet.records import Correction, Crack, Verdict
+
+NEAR_PX = 8  # and half the width more
+MOSTLY = 0.5
+# A dismissed line that gains this much, away from its own course, is put up for review again.
+BRANCH_PX, BRANCH_SHARE, OFF_COURSE_PX = 60, 0.2, 24
+
+
+def speaks_of(correction: Correction, crack: Crack) -> bool:
+    """Whether a crack in the same photo, perhaps by another model, is the one that was corrected.
+
+    A find that is mostly something else is not dismissed for holding a dismissed stretch.
+    """
+    anchor = correction.crack
+    if anchor.frame != crack.frame:
+        return False
+    if _share_on(crack, anchor) >= MOSTLY:
+        return True
+    return correction.verdict is not Verdict.NOT_A_CRACK and _share_on(anchor, crack) >= MOSTLY
+
+
+def _share_on(crack: Crack, other: Crack) -> float:
+    points = shapely.points(shapely.get_coordinates(shapely.from_wkb(crack.centreline)))
+    reach_px = NEAR_PX + max(crack.width_px, other.width_px) / 2
+    return float(shapely.dwithin(shapely.from_wkb(other.centreline), points, reach_px).mean())
+
+
+def has_branched(dismissed: Outline, later: Sequence[Outline]) -> bool:
+    """Whether a real crack may since have joined a dismissed joint, and so its track."""
+    middle = dismissed.points.mean(axis=0)
+    across = np.linalg.svd(dismissed.points - middle, full_matrices=False)[2][-1]
+    for outline in later:
+        pixel = float(np.median(outline.pixels))
+        off_course = np.abs((outline.points - middle) @ across) > OFF_COURSE_PX * pixel
+        fresh = off_course & (dismissed.nearest(outline.points, outline.reach) < 0)
+        gained = outline.steps[fresh & dismissed.covers(outline.points)].sum()
+        if gained >= max(BRANCH_PX * pixel, BRANCH_SHARE * dismissed.steps.sum()):
+            return True
+    return False

@@ -1,0 +1,79 @@
+"""The years that a crack has left until its next limit."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from crackfleet.assessment.changes import LENGTH_SHARE
+from crackfleet.assessment.life import paris_age, spread_of, tally, years_to_go
+from crackfleet.assessment.rates import Z_90, Rate
+from crackfleet.records import Prior, Tally
+from crackfleet.settings import Settings
+from crackfleet.states import State, is_steel_element
+from crackfleet.tables.history_schema import Trend, TrendRow
+
+WIDTH, PARIS = "width", "paris"  # the fleet has a prior for each kind of rate
+
+
+def tallies(rows: Iterable[TrendRow]) -> dict[str, Tally]:
+    rates: dict[str, list[float]] = {}
+    for row in rows:
+        if found := _growth(row):
+            rates.setdefault(found[0], []).append(found[1].per_year)
+    return {kind: tally(some) for kind, some in rates.items()}
+
+
+def with_life(row: TrendRow, priors: Mapping[str, Prior], settings: Settings) -> TrendRow:
+    steel, limits = (
+        is_steel_element(row.material, row.material_source),
+        settings.limits.of(row.material),
+    )
+    limit_mm = settings.trends.critical_length_mm if steel else None
+    if limits:
+        limit_mm = {State.MICRO: limits.medium_from_mm, State.MEDIUM: limits.macro_above_mm}.get(
+            row.state
+        )
+    growth = _growth(row)
+    reasons = {
+        "it was not found again": row.trend is Trend.NOT_FOUND,
+        "it has no scale": row.length_mm is None,
+        "it is past the last width limit": row.state is State.MACRO,
+        "set trends.critical_length_mm": steel and limit_mm is None,
+        "its material has no width limits": limit_mm is None,
+        "it needs two readings that can be compared": not row.compared,
+        "its readings show no growth": growth is None,
+    }
+    reason = next((text for text, holds in reasons.items() if holds), None)
+    years: tuple[float | None, ...] = (None,) * 3
+    if growth and limit_mm and not reason:
+        years = years_to_go(_gaps(row, limit_mm, steel), growth[1], priors.get(growth[0]))
+    return replace(
+        row,
+        next_limit_mm=limit_mm,
+        years_to_next_limit=years[0],
+        years_to_next_limit_low=years[1],
+        years_to_next_limit_high=years[2],
+        life_reason=reason,
+    )
+
+
+def _growth(row: TrendRow) -> tuple[str, Rate] | None:
+    if is_steel_element(row.material, row.material_source):
+        kind, grows, rate, error = PARIS, row.lengthening, row.paris_rate, row.paris_rate_error
+    else:
+        kind, grows, rate = WIDTH, row.widening, row.width_rate_mm_per_year
+        error = ((row.width_rate_mm_per_year_high or 0) - (rate or 0)) / Z_90
+    return (kind, Rate(rate, error)) if grows and rate and rate > 0 and error else None
+
+
+def _gaps(row: TrendRow, limit_mm: float, steel: bool) -> np.ndarray:
+    """What is left to the limit, over the error of the latest size."""
+    assert row.length_mm
+    assert row.max_width_mm
+    assert row.width_error_mm
+    if steel:
+        return paris_age(limit_mm) - paris_age(
+            spread_of(row.length_mm, LENGTH_SHARE * row.length_mm)
+        )
+    return limit_mm - spread_of(row.max_width_mm, row.width_error_mm / Z_90)

@@ -1,0 +1,177 @@
+"""One pass over a clip's frames, 16 at a time: its cracks, its scale and its windows."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from crackfleet.clips.motion import View, sharpness
+from crackfleet.clips.tracker import Trails
+from crackfleet.frames import Frame
+from crackfleet.fusion.settings import FRAMES, Framing
+from crackfleet.fusion.windows import Window, cut_window
+from crackfleet.geometry import chained, moved
+from crackfleet.matching.extracts import keepsake
+from crackfleet.records import Crack, Keepsake
+from crackfleet.vision.detector import Detector, likeliest_spot
+from crackfleet.vision.surface import square_on, with_depth
+
+# Of each stretch of frames only the sharpest is measured. A stretch ends at this many frames, at
+# a cut, or once the view has moved by this share of the frame.
+STRETCH_FRAMES, STRETCH_SHARE = 4, 0.125
+DEPTH_SAMPLES = 64  # across a frame, for the clip's median
+
+
+@dataclass
+class _Shot:
+    frame: Frame
+    grey: np.ndarray
+    view: View
+    sharpness: float
+    motion: np.ndarray | None  # from the frame before
+
+
+class _Spot(NamedTuple):
+    """A place for the fusion model to look at. A sure crack, a doubtful one, or a near miss."""
+
+    priority: tuple[int, float]
+    shot: _Shot
+    point: np.ndarray
+
+
+class Watch:
+    """Exhaust `windows` first; the other results are complete then.
+
+    `mm_per_px` is the owner's scale, which places windows in frames that have no depth.
+    """
+
+    def __init__(
+        self, detector: Detector, framing: Framing, mm_per_px: float | None = None
+    ) -> None:
+        self._detector, self._framing, self._mm_per_px = detector, framing, mm_per_px
+        self._trails = Trails()
+        self._motion: np.ndarray | None = None  # since the last measured frame
+        self._depths = np.zeros(2**16, np.int64)
+        self._last: _Shot | None = None
+        self._kept: list[Keepsake] = []
+        self.frames, self.width_px, self.height_px = 0, 0, 0
+
+    def windows(self, frames: Iterable[Frame]) -> Iterator[Window]:
+        """Stretches without a scale give no window, if the framing needs one."""
+        stream = iter(frames)
+        following = list(islice(stream, 1))
+        while following:
+            shots = [self._shot(frame) for frame in (*following, *islice(stream, FRAMES - 1))]
+            following = list(islice(stream, 1))
+            measured = _sharpest(shots)
+            # The ends of a clip show a strip of the surface that no other frame does.
+            measured |= {0} if self.frames == len(shots) else set()
+            measured |= set() if following else {len(shots) - 1}
+            spots = []
+            for index, shot in enumerate(shots):
+                self._motion = chained(self._motion, shot.motion)
+                if index in measured:
+                    spots.append(self._measure(shot))
+            if window := self._window(shots, spots):
+                yield window
+            del shots, spots
+            self._kept = self.keepsakes()
+
+    def cracks(self) -> tuple[Crack, ...]:
+        """Widest first."""
+        return tuple(sorted(self._trails.cracks(), key=_width, reverse=True))
+
+    def keepsakes(self) -> list[Keepsake]:
+        """Of the frames that its cracks are shown on."""
+        shown = self._trails.frames()
+        return [kept for kept in self._kept if kept.frame in shown]
+
+    def depth_mm_per_px(self) -> float | None:
+        """At the median of all valid depth."""
+        counts = self._depths[1:].cumsum()
+        if not (counts[-1] and self._last and (camera := self._last.frame.camera)):
+            return None
+        units = int(np.searchsorted(counts, counts[-1] / 2)) + 1
+        return 1000 * units / camera.depth_units_per_m / math.sqrt(camera.fx * camera.fy)
+
+    def _shot(self, frame: Frame) -> _Shot:
+        grey = cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY)
+        view = View(grey)
+        motion = self._last.view.follow(view) if self._last else None
+        self._last = _Shot(frame, grey, view, sharpness(grey), motion)
+        self.frames, (self.height_px, self.width_px) = self.frames + 1, grey.shape
+        if frame.depth is not None:
+            step = max(frame.depth.shape[1] // DEPTH_SAMPLES, 1)
+            np.add.at(self._depths, frame.depth[step // 2 :: step, step // 2 :: step].ravel(), 1)
+        return self._last
+
+    def _measure(self, shot: _Shot) -> _Spot:
+        logits = self._detector.logits(shot.grey)
+        cracks = [
+            replace(with_depth(crack, shot.frame), frame=shot.frame.number)
+            for crack in self._detector.cracks(shot.grey, logits)
+        ]
+        self._trails.move(self._motion)
+        self._motion = np.eye(3)
+        if cracks:
+            kept = keepsake(shot.grey, cracks, shot.frame.number)
+            self._trails.see(kept.look, cracks, shot.sharpness)
+            self._kept.append(kept)
+            widest = max(cracks, key=_interest)
+            return _Spot(_interest(widest), shot, np.array(widest.widest_px))
+        self._trails.see_none(shot.grey.shape)
+        likeness, point = likeliest_spot(logits)
+        return _Spot((0, likeness), shot, point)
+
+    def _window(self, shots: list[_Shot], spots: list[_Spot]) -> Window | None:
+        frames = [shot.frame for shot in shots]
+        if self._framing.mm_per_px is None:
+            return cut_window(frames, self._framing)
+        poses = [np.eye(3)]
+        for shot in shots[1:]:
+            poses.append(poses[-1] if shot.motion is None else shot.motion @ poses[-1])
+        spots = sorted(spots, key=lambda spot: spot.priority, reverse=True)
+        if (
+            sum(0 < spot.priority[0] == spots[0].priority[0] for spot in spots) > 2
+        ):  # one frame's widest may be a slip
+            spots = spots[1:]
+        for _, shot, point in spots:
+            place = square_on(shot.frame, point)
+            if place is None and (scale := self._mm_per_px):
+                place = np.array([[1 / scale, 0, point[0]], [0, 1 / scale, point[1]], [0, 0, 1]])
+            if place is not None:
+                own = next(pose for pose, other in zip(poses, shots, strict=True) if other is shot)
+                first = np.linalg.solve(own, place)
+                return cut_window(frames, self._framing, [pose @ first for pose in poses])
+        return None
+
+
+def _sharpest(shots: list[_Shot]) -> set[int]:
+    """The index of the sharpest frame of each stretch."""
+    stretches: list[list[int]] = []
+    travel = 0.0
+    for index, shot in enumerate(shots):
+        size = np.array(shot.grey.shape[::-1])
+        step = (
+            np.inf
+            if shot.motion is None
+            else abs(moved(size[None] / 2, shot.motion) / size - 0.5).max()
+        )
+        travel += step
+        if not (stretches and len(stretches[-1]) < STRETCH_FRAMES and travel < STRETCH_SHARE):
+            stretches.append([])
+            travel = 0.0
+        stretches[-1].append(index)
+    return {max(stretch, key=lambda index: shots[index].sharpness) for stretch in stretches}
+
+
+def _interest(crack: Crack) -> tuple[int, float]:
+    return 1 + crack.is_clear, crack.ranking_width
+
+
+def _width(crack: Crack) -> tuple[bool, float]:
+    return crack.sizes is not None, crack.ranking_width

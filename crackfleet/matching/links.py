@@ -1,0 +1,114 @@
+"""Which cracks of two registered photos are the same crack."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from crackfleet.geometry import inside, moved, packed, translation
+from crackfleet.matching.descriptors import SIDE_PX
+from crackfleet.records import Crack, Link, Look
+
+STEP_PX = 2.0
+# Registration is good to about this many pixels of the small copy. Lens distortion and relief can
+# put a crack further off, and then it takes a long stretch of the same shape to prove a link.
+NEAR_COPY_PX, FAR_COPY_PX = 2.5, 10.0
+SHAPE_PX, SHAPE_SHARE = 2.5, 0.6
+MIN_SHARED, SURELY_SHARED = 10, 60  # points
+PROBES, SAMPLES = 32, 256  # points that stand for a long line
+
+
+class Line:
+    """A crack's centreline as close points."""
+
+    def __init__(self, crack: Crack) -> None:
+        self.points = shapely.get_coordinates(
+            shapely.segmentize(shapely.from_wkb(crack.centreline), STEP_PX)
+        )
+        self.tree = KDTree(self.points)
+        self.tolerance_px = SHAPE_PX + 0.15 * crack.width_px
+
+    def near(self, points: np.ndarray, tolerance_px: float) -> np.ndarray:
+        """`points` must be finite."""
+        return np.isfinite(self.tree.query(points, distance_upper_bound=tolerance_px)[0])
+
+    def likeliest_shift(self, points: np.ndarray, slack_px: float) -> np.ndarray | None:
+        """The shift of at most `slack_px` that lays most of `points` on this line."""
+        some = points[:: len(points) // SAMPLES + 1]
+        close = some[self.near(some, slack_px)]
+        if not len(close):
+            return None
+        probes = close[:: len(close) // PROBES + 1]
+        around = self.tree.query_ball_point(probes, slack_px, np.inf, return_sorted=False)
+        own = np.fromiter(chain.from_iterable(around), int)
+        shifts = self.points[own] - np.repeat(probes, [len(one) for one in around], axis=0)
+        cells = ((shifts + slack_px) // SHAPE_PX).astype(int) @ (int(slack_px) + 1, 1)
+        return shifts[cells == np.bincount(cells).argmax()].mean(axis=0)
+
+
+def link(
+    lines: Sequence[Line],
+    look: Look,
+    others: Sequence[Line],
+    other_look: Look,
+    homography: np.ndarray,
+) -> Iterator[Link]:
+    if not (lines and others):
+        return
+    copy_px = max(max(other_look.shape) / SIDE_PX, 2)
+    boxes = np.array([(*other.tree.mins, *other.tree.maxes) for other in others])
+    boxes += FAR_COPY_PX * copy_px * np.array([-1, -1, 1, 1])
+    back = np.linalg.inv(homography)
+    for first, line in enumerate(lines):
+        points = moved(line.points, homography)
+        points = points[inside(points, other_look.shape)]
+        if len(points) < MIN_SHARED:
+            continue
+        meets = (boxes[:, :2] <= points.max(axis=0)) & (boxes[:, 2:] >= points.min(axis=0))
+        for second in np.flatnonzero(meets.all(axis=1)).tolist():
+            other = others[second]
+            most = min(len(points), int(inside(moved(other.points, back), look.shape).sum()))
+            if found := _align(points, other, most, copy_px):
+                yield Link(first, second, packed(found[0] @ homography), found[1])
+
+
+def _align(
+    points: np.ndarray, other: Line, most: int, copy_px: float
+) -> tuple[np.ndarray, int] | None:
+    """The correction that lays `points` on the other line, and how many then lie on it."""
+    needed = max(min(SHAPE_SHARE * most, SURELY_SHARED), MIN_SHARED)
+    for slack, least in (
+        (NEAR_COPY_PX, needed),
+        (FAR_COPY_PX, max(SHAPE_SHARE * most, SURELY_SHARED)),
+    ):
+        shift = other.likeliest_shift(points, slack * copy_px) if len(points) >= least else None
+        if shift is not None:
+            correction = _settled(points + shift, other) @ translation(shift)
+            some = moved(points[:: len(points) // SAMPLES + 1], correction)
+            shared = round(float(other.near(some, other.tolerance_px).mean()) * len(points))
+            if shared >= least:
+                return correction, shared
+    return None
+
+
+def _settled(points: np.ndarray, other: Line) -> np.ndarray:
+    """A slight affine change that brings the points closer still. It is held back across the
+    crack, where the points say nothing and a width would be stretched."""
+    points = points[:: len(points) // 96 + 1]
+    middle = points.mean(axis=0)
+    terms, change = np.column_stack([points - middle, np.ones(len(points))]), np.zeros((3, 2))
+    for _ in range(3):
+        distance, nearest = other.tree.query(
+            points + terms @ change, distance_upper_bound=3 * other.tolerance_px
+        )
+        near = np.isfinite(distance)
+        stiffness = np.diag([60.0**2 * near.sum() + 1] * 2 + [1e-3])
+        offsets = other.points[nearest[near]] - points[near]
+        change = np.linalg.solve(terms[near].T @ terms[near] + stiffness, terms[near].T @ offsets)
+    return (
+        translation(middle)
+        @ (np.eye(3) + np.vstack([change.T, np.zeros(3)]))
+        @ translation(-middle)
+    )

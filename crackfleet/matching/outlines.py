@@ -1,0 +1,103 @@
+"""A track as one inspection saw it. Where photos overlap, each stretch counts once."""
+
+import datetime
+import functools
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from crackfleet.geometry import inside, moved, stretches, vertices
+from crackfleet.matching.tracks import Seen, Track
+
+TOLERANCE_PX = 8  # of the photo, and half the width more: a point this near is the same place
+ADDED_PX = 40  # a sighting that adds less than this to the outline cannot set its state
+FINER = 1.25  # views within this factor in scale count as equally close
+
+
+@dataclass
+class Outline:
+    """Arrays over its points. All sizes are in the pixels of the track's chart."""
+
+    inspection: datetime.date
+    to_chart: dict[Seen, np.ndarray]
+    pixel_of: dict[Seen, tuple[float, float]]  # one of the photo's, along the crack and across it
+    shown: list[Seen]  # those that give a fair share of it
+    points: np.ndarray
+    widths: np.ndarray
+    steps: np.ndarray  # each point's share of the length
+    pixels: np.ndarray  # across the crack, of the photo that each point is from
+    reach: np.ndarray
+
+    @functools.cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.points)
+
+    def nearest(self, points: np.ndarray, reach: np.ndarray) -> np.ndarray:
+        """The index of the outline's point at each of these, or -1 where it has none."""
+        distance, index = self.tree.query(points)
+        return np.where(distance <= np.maximum(reach, self.reach[index]), index, -1)
+
+    def may_show(self, points: np.ndarray) -> np.ndarray:
+        """Which points of the chart lie on a line that its photos show, though not as a crack."""
+        found = np.zeros(len(points), bool)
+        for seen in self.shown:
+            own = moved(points, np.linalg.inv(self.to_chart[seen]))
+            if (within := inside(own, seen.photo.look.shape)).any():
+                found[within] |= seen.photo.may_show(own[within])
+        return found
+
+    def covers(self, points: np.ndarray) -> np.ndarray:
+        """Which points of the chart lie in the photos that it was seen in."""
+        return np.any(
+            [
+                inside(moved(points, np.linalg.inv(to)), seen.photo.look.shape)
+                for seen, to in self.to_chart.items()
+            ],
+            axis=0,
+        )
+
+
+def outlines(track: Track) -> list[Outline]:
+    """Oldest first."""
+    return [
+        _outline(inspection, dict(group))
+        for inspection, group in groupby(
+            track.to_chart.items(), lambda item: item[0].photo.inspection
+        )
+    ]
+
+
+def _outline(inspection: datetime.date, to_chart: dict[Seen, np.ndarray]) -> Outline:
+    tables, pixel_of = {}, {}
+    for seen, homography in to_chart.items():
+        paths, widths = vertices(seen.crack)
+        along, across = stretches(paths, homography)
+        points = moved(np.concatenate(paths), homography)
+        steps = along * np.concatenate(
+            [np.hypot(*np.diff(path, axis=0, prepend=path[:1]).T) for path in paths]
+        )
+        reach = np.maximum(along, across) * (TOLERANCE_PX + seen.crack.width_px / 2)
+        table = np.column_stack([points, np.concatenate(widths) * across, steps, across, reach])
+        table = table[np.isfinite(reach)]
+        if len(table):  # a far end of a long crack may lie beyond the chart's horizon
+            tables[seen], pixel_of[seen] = (
+                table,
+                (float(np.nanmedian(along)), float(np.nanmedian(across))),
+            )
+    finest = min(across for _, across in pixel_of.values())
+    order = sorted(
+        tables,
+        key=lambda s: (
+            int(np.log(pixel_of[s][1] / finest) / np.log(FINER)),
+            -tables[s][:, 3].sum(),
+        ),
+    )
+    kept, shown = tables[order[0]], order[:1]
+    for seen in order[1:]:
+        fresh = tables[seen][KDTree(kept[:, :2]).query(tables[seen][:, :2])[0] > tables[seen][:, 5]]
+        kept = np.vstack([kept, fresh])
+        if fresh[:, 3].sum() >= ADDED_PX * pixel_of[seen][0]:
+            shown.append(seen)
+    return Outline(inspection, to_chart, pixel_of, shown, kept[:, :2], *kept[:, 2:].T)

@@ -1,0 +1,69 @@
+"""A known scale passes to the photos that are registered with its own."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from crackfleet.geometry import overlap, stretches, vertices, zoom_at
+from crackfleet.matching.photo_graph import Photo, Survey
+from crackfleet.records import Crack, Scale, Sizes
+
+HOP_ERROR, MAX_HOPS = 0.03, 3
+
+
+class Passed(NamedTuple):
+    """`homography` leads to the pixels of the photo whose scale is `given`."""
+
+    given: Scale
+    homography: np.ndarray
+    hops: int
+
+    @property
+    def error(self) -> float:
+        return math.hypot(self.given.error, HOP_ERROR * self.hops)
+
+    def scale(self, shape: tuple[int, int]) -> Scale:
+        """At the middle of the photo."""
+        zoom = zoom_at(self.homography, np.array(shape[::-1]) / 2)
+        return Scale(self.given.mm_per_px * zoom, "registered", self.error)
+
+    def sized(self, crack: Crack) -> Crack:
+        """Where the two cameras faced the surface differently, each crack has its own scale."""
+        along, across = (
+            float(np.median(part)) * self.given.mm_per_px
+            for part in stretches(vertices(crack)[0], self.homography)
+        )
+        sizes = crack.length_px * along, crack.width_px * across, crack.max_width_px * across
+        return replace(crack, sizes=Sizes(*sizes, across, self.error))
+
+
+def pass_scales(survey: Survey, given: Mapping[Photo, Scale | None]) -> dict[Photo, Passed]:
+    """Photos with None may receive one: from the fewest hops, then the least error, then the
+    largest overlap. Photos that are not in `given` neither give nor take."""
+    reached = {photo: Passed(scale, np.eye(3), 0) for photo, scale in given.items() if scale}
+    for _ in range(MAX_HOPS):
+        fresh = {}
+        for photo in (photo for photo in given if photo not in reached):
+            offers = [
+                (
+                    Passed(source.given, source.homography @ homography, source.hops + 1),
+                    overlap(photo.look.shape, homography, other.look.shape),
+                )
+                for other, homography in survey.neighbours[photo].items()
+                if (source := reached.get(other))
+            ]
+            offers = [offer for offer in offers if _stays_in_front(photo, offer[0].homography)]
+            if offers:
+                fresh[photo] = min(offers, key=lambda offer: (offer[0].error, -offer[1]))[0]
+        reached |= fresh
+    return {photo: passed for photo, passed in reached.items() if passed.hops}
+
+
+def _stays_in_front(photo: Photo, homography: np.ndarray) -> bool:
+    """A fit to a narrow strip can be wild at the photo's far side."""
+    corners = np.indices((2, 2)).reshape(2, -1).T * photo.look.shape[::-1]
+    zooms = np.array([zoom_at(homography, corner) for corner in corners])
+    return bool(zooms.max() < 4 * zooms.min())

@@ -1,0 +1,126 @@
+"""The report: a page for the fleet, and one for each bridge that has changed."""
+
+import datetime
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import batched
+from typing import NamedTuple
+
+from crackfleet import __version__
+from crackfleet.actions.status import read_status
+from crackfleet.errors import UsageError
+from crackfleet.reporting.bridge_page import PAGES, Site, page_name, write_page
+from crackfleet.reporting.pages import design, render
+from crackfleet.reporting.settings import Report
+from crackfleet.scoring.parallel_map import Spread
+from crackfleet.settings import Settings
+from crackfleet.storage import Location, Where, locate
+from crackfleet.tables.folder import Tables, open_tables
+from crackfleet.tables.history_schema import BridgeRow
+from crackfleet.tables.parquet import from_table
+from crackfleet.tables.schema import InspectionRow
+from crackfleet.tables.store import ledger
+
+BUILT = "built.json"
+MOST_FAULTS = 300
+PAGES_AT_ONCE = 1000  # between records of progress
+
+
+class Built(NamedTuple):
+    front_page: Location
+    bridges: int
+    rebuilt: int
+
+
+def build_report(
+    where: Where, out: Where, settings: Report | None = None, spread: Spread = map
+) -> Built:
+    tables, folder = open_tables(where), locate(out)
+    archive = tables.archive()
+    tables.require_outside(folder)
+    if archive.contains(folder):
+        raise UsageError(f"{folder}: the archive is never written to; put the report outside it")
+    scored_with = Settings.model_validate_json(ledger(tables).load().settings)
+    site = Site(
+        tables.root,
+        archive,
+        folder,
+        scored_with.model_copy(update={"report": settings or Report()}),
+    )
+    bridges, inspections = tables.bridges(), dict[str | None, list[InspectionRow]]()
+    for row in from_table(InspectionRow, tables.inspections()):
+        inspections.setdefault(row.bridge_id, []).append(row)
+    built = _built(folder)
+    wanted = _versions(site, tables, bridges)
+    stale = [b for b in bridges if built.get(page_name(b)) != wanted[page_name(b)]]
+    for some in batched(stale, PAGES_AT_ONCE, strict=False):
+        list(spread(partial(_write, site), [(b, inspections.get(b.bridge_id, [])) for b in some]))
+        built |= {page_name(bridge): wanted[page_name(bridge)] for bridge in some}
+        (folder / BUILT).write(json.dumps(built).encode())
+    (folder / "index.html").write(fleet_page(tables, bridges, inspections))
+    for name in built.keys() - wanted.keys():
+        (folder / PAGES / name).delete()
+    return Built(folder / "index.html", len(bridges), len(stale))
+
+
+def _write(site: Site, rows: tuple[BridgeRow, list[InspectionRow]]) -> None:
+    write_page(site, *rows)
+
+
+def _built(folder: Location) -> dict[str, str]:
+    """The version of each page that is there. Without a readable record, all are built again."""
+    try:
+        built = dict(json.loads((folder / BUILT).read_if_present() or "{}"))
+    except ValueError, TypeError:
+        return {}
+    return {name: built[name] for name in (folder / PAGES).names() if name in built}
+
+
+def _versions(site: Site, tables: Tables, bridges: Sequence[BridgeRow]) -> dict[str, str]:
+    """A bridge's `trends` file is written whenever its rows change. Its rank is not shown."""
+    stamps = {entry.path: entry.stamp for entry in (tables.root / "trends").walk(deep=False)}
+    common = __version__, design(), site.settings.report, tables.root.url
+    versions = {}
+    for bridge in bridges:
+        stamp = stamps.get(tables.bridge_file("trends", bridge.bridge_id or "").name)
+        inputs = repr((common, stamp, bridge.priority_reason))
+        versions[page_name(bridge)] = hashlib.sha256(inputs.encode()).hexdigest()[:16]
+    return versions
+
+
+def fleet_page(
+    tables: Tables, bridges: Sequence[BridgeRow], inspections: dict[str | None, list[InspectionRow]]
+) -> bytes:
+    status = read_status(tables.root, MOST_FAULTS)
+    unscored = {
+        name: sum(row.rejected + row.failed for row in own) for name, own in inspections.items()
+    }
+    columns = "priority_rank bridge_id name state previous_state cracks growing new not_found"
+    columns += " max_width_mm years_to_next_limit latest_date latitude longitude priority_reason"
+    rows = [
+        [
+            *(_short(getattr(b, name)) for name in columns.split()),
+            page_name(b),
+            unscored.get(b.bridge_id, 0),
+        ]
+        for b in bridges
+    ]
+    return render(
+        "fleet",
+        tables=tables.root.url,
+        data={"columns": [*columns.split(), "page", "unscored"], "rows": rows},
+        bridges=len(bridges),
+        states=Counter(bridge.state or "unknown" for bridge in bridges),
+        growing=sum(bool(bridge.growing) for bridge in bridges),
+        status=status,
+        backlog=status.whole_backlog,
+        updated=status.runs[-1].started_at.astimezone(datetime.UTC),
+        most_faults=MOST_FAULTS,
+    )
+
+
+def _short(value: object) -> object:
+    return round(value, 5) if isinstance(value, float) else value

@@ -1,0 +1,53 @@
+"""Each page is one file with all that it needs, and forbids itself any request."""
+
+import base64
+import functools
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from crackfleet.reporting import chart, pictures
+from crackfleet.words import count
+
+SITE = Path(__file__).with_name("site")
+
+
+def render(page: str, **values: Any) -> bytes:
+    """`page` is `fleet` or `bridge`."""
+    script = _text("corrections.js") + _text(f"{page}.js")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    own = {"style": Markup(_text("style.css")), "script": Markup(script), "script_hash": digest}
+    return _environment().get_template(f"{page}.html").render(values | own).encode()
+
+
+@functools.cache
+def design() -> str:
+    """Changes with the templates, so that every page is then built again."""
+    return hashlib.sha256(b"".join(f.read_bytes() for f in sorted(SITE.iterdir()))).hexdigest()
+
+
+@functools.cache
+def _text(name: str) -> str:
+    return (SITE / name).read_text(encoding="utf-8")
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(SITE),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"count": count, "plot": chart, "frame": pictures}
+    environment.filters["fixed"] = _fixed
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "default": str}
+    return environment
+
+
+def _fixed(value: float | None, digits: int = 2) -> str:
+    return "\N{EN DASH}" if value is None else f"{value:z,.{digits}f}"

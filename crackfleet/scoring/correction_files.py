@@ -1,0 +1,68 @@
+"""Corrections as they are handed in: in a CSV, or on the command line."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from crackfleet.archive.facts import parse_number
+from crackfleet.archive.spreadsheets import key_of, read_rows
+from crackfleet.errors import BadFileError
+from crackfleet.records import Verdict
+from crackfleet.reporting.cells import FORMULA_STARTS
+from crackfleet.storage import Where, locate
+
+MAX_ENTRIES = 100_000
+GAUGE_RANGE_MM = (0.01, 500)
+_VERDICTS = {verdict.value: verdict for verdict in Verdict} | {
+    "confirm": Verdict.CONFIRMED,
+    "dismiss": Verdict.NOT_A_CRACK,
+    "dismissed": Verdict.NOT_A_CRACK,
+}
+
+
+class Entry(NamedTuple):
+    crack: str  # a `crack_id`, or a `track_id` for that track's latest reading
+    verdict: Verdict
+    gauge_mm: float | None = None
+    bridge_id: str = ""  # only saves a search
+    by: str = ""
+    note: str = ""
+
+
+def parse_entry(cells: Mapping[str, str]) -> Entry:
+    """A gauge reading needs no verdict beside it."""
+    cells = {
+        k: v[1:] if v[:1] == "'" and v[1:].startswith(FORMULA_STARTS) else v
+        for k, v in cells.items()
+    }
+    text, gauge = key_of(cells.get("verdict", "")), cells.get("gauge_mm", "")
+    verdict = _VERDICTS.get(text or ("gauge" if gauge else ""))
+    if verdict is None:
+        raise BadFileError(f"verdict '{text}' is not one of {', '.join(Verdict)}")
+    if gauge and verdict in (Verdict.NOT_A_CRACK, Verdict.UNDO):
+        raise BadFileError(f"a gauge reading does not go with {verdict}")
+    gauged = bool(gauge) or verdict is Verdict.GAUGE
+    gauge_mm = parse_number("gauge_mm", gauge, "mm", *GAUGE_RANGE_MM) if gauged else None
+    if not (crack := cells.get("crack_id") or cells.get("track_id")):
+        raise BadFileError("it has no crack_id or track_id")
+    others = (cells.get(name, "") for name in ("bridge_id", "by", "note"))
+    return Entry(crack.lower(), Verdict.GAUGE if gauged else verdict, gauge_mm, *others)
+
+
+def read_entries(where: Where) -> list[Entry]:
+    """Rows with neither a verdict nor a reading are cracks that were not looked at."""
+    file, entries = locate(where), []
+    try:
+        for line, cells in read_rows(
+            file.read(), [("crack_id", "track_id"), ("verdict", "gauge_mm")]
+        ):
+            try:
+                entries += (
+                    [parse_entry(cells)] if cells.get("verdict") or cells.get("gauge_mm") else []
+                )
+            except BadFileError as error:
+                raise BadFileError(f"line {line}: {error}") from None
+        if len(entries) > MAX_ENTRIES:
+            raise BadFileError(f"it is past the limit of {MAX_ENTRIES:,} corrections")
+    except BadFileError as error:
+        raise BadFileError(f"{file}: {error}") from None
+    return entries

@@ -1,0 +1,61 @@
+"""How files are handed to workers, and what comes back. Neither holds a pixel."""
+
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from crackfleet.bundles import Bundle
+from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.models import Finder
+
+# A kill loses the batches under way, and these take a worker a few seconds.
+MAX_BATCH_BYTES = 64 * 1024**2
+MIN_BATCH_BYTES = 2 * 1024**2
+FILE_OVERHEAD_BYTES = 128 * 1024  # any file costs about as much as this many more bytes would
+BATCHES_LEFT_PER_WORKER = 4
+
+
+class Report(NamedTuple):
+    """A batch whose notes are in the store."""
+
+    files: Counter[str]  # by bridge
+    megapixels: float = 0.0
+    seconds: float = 0.0
+    worker: str | None = None
+    gpu: str | None = None
+    runtime: str | None = None
+    node: str | None = None
+
+
+class Models(NamedTuple):
+    finder: Finder
+    fusion: Bundle | None  # only when there are clips to open
+
+    @property
+    def size_bytes(self) -> int:
+        bundles = filter(None, (self.finder.segmenter, self.finder.texture, self.fusion))
+        return sum(len(data) for bundle in bundles for data in bundle.files.values())
+
+
+class Engine(Protocol):
+    def observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report]:
+        """Have every task observed, and report each exactly once."""
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Run a function on a worker. Several threads may call this at once."""
+
+
+def make_batches(tasks: Sequence[Task], workers: int) -> list[list[Task]]:
+    """Batches in the order given. They shrink towards the end, so that workers finish together."""
+    left = sum(task.source.size + FILE_OVERHEAD_BYTES for task in tasks)
+    batches: list[list[Task]] = []
+    room = 0
+    for task in tasks:
+        cost = task.source.size + FILE_OVERHEAD_BYTES
+        if cost > room:
+            batches.append([])
+            share = left // (BATCHES_LEFT_PER_WORKER * workers)
+            room = min(max(share, MIN_BATCH_BYTES), MAX_BATCH_BYTES)
+        batches[-1].append(task)
+        room, left = room - cost, left - cost
+    return batches

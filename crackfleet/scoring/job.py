@@ -1,0 +1,59 @@
+"""What holds for a whole run, and for one file of it."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from crackfleet.archive.layout import Layout
+from crackfleet.archive.sources import Source
+from crackfleet.records import Kind, Status
+from crackfleet.settings import Settings
+from crackfleet.storage import Location
+from crackfleet.tables.store import Attempt
+
+
+@dataclass(frozen=True)
+class Job:
+    archive: Location
+    tables: Location
+    settings: Settings
+    run_id: str
+    model_version: str
+    fusion_version: str
+    rescore_since: str | None = None  # files last opened before this run are opened again
+    prune: bool = False
+    settled_by_s: float | None = None  # an inspection that changed after this time is postponed
+    stop_at_s: float | None = None  # since 1970, like the above
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        return Layout(self.settings.archive, self.archive.name)
+
+    def version_for(self, kind: Kind) -> str:
+        """A new fusion model leaves the results of photos as they are."""
+        return self.model_version + (f"+{self.fusion_version}" if kind is Kind.CLIP else "")
+
+    def is_current(self, attempt: Attempt) -> bool:
+        return attempt.model_version == self.version_for(attempt.kind)
+
+    def attempt(
+        self,
+        source: Source,
+        status: Status,
+        reason: str | None = None,
+        content_hash: str | None = None,
+    ) -> Attempt:
+        where = source.path, source.kind, source.size, source.stamp
+        by = self.run_id, self.version_for(source.kind)
+        return Attempt(
+            *where, *by, status, reason, content_hash, source.given_mm_per_px, source.day
+        )
+
+
+class Task(NamedTuple):
+    """A file to open. The store has results for the `known` hashes, in case it is a copy."""
+
+    bridge_id: str
+    source: Source
+    known: frozenset[str]
+    earlier: Status | None = None  # what became of this very content when it was last tried

@@ -1,0 +1,122 @@
+"""A worker's job: open files, find their cracks, and write what it found to the store."""
+
+import hashlib
+import threading
+import time
+import uuid
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+
+from crackfleet.archive.clips import open_clip
+from crackfleet.archive.photos import decode_grey, open_photo
+from crackfleet.archive.sources import COLD, Source
+from crackfleet.archive.tags import read_tags
+from crackfleet.errors import BadFileError, ColdStorageError, StorageError
+from crackfleet.matching.extracts import keepsake
+from crackfleet.records import Found, Keepsake, Result, Status, photo_key
+from crackfleet.scoring.engine import Models, Report
+from crackfleet.scoring.job import Job, Task
+from crackfleet.tables.folder import Tables
+from crackfleet.tables.store import Attempt, BridgeStore, Note
+
+READ_AHEAD = 8  # files; a batch is small in bytes, so this hides latency at little cost
+
+
+class Observer:
+    """Loads the models once, then takes batch after batch.
+
+    Two threads may call it at once: one then reads or writes while the other computes.
+    """
+
+    def __init__(self, job: Job, models: Models, gpu: str | None = None) -> None:
+        self._job, self._gpu, self._name = job, gpu, uuid.uuid4().hex
+        self._detector = models.finder.detector(gpu=gpu is not None)
+        self._core = threading.Lock()
+        self._readers = ThreadPoolExecutor(READ_AHEAD)
+        if models.fusion:  # it needs PyTorch, which takes seconds to import
+            from crackfleet.scoring.observe_clip import ClipObserver
+
+            self._clips = ClipObserver(self._detector, models.fusion, gpu is not None)
+
+    def __call__(self, tasks: Sequence[Task]) -> Report:
+        started, megapixels = time.monotonic(), 0.0
+        tables = Tables(self._job.tables)
+        for bridge_id, group in groupby(self._read_ahead(tasks), lambda pair: pair[0].bridge_id):
+            notes = _store(BridgeStore(tables, bridge_id), [self._observe(*pair) for pair in group])
+            megapixels += sum(note.result.megapixels for note in notes if note.result)
+        files = Counter(task.bridge_id for task in tasks)
+        seconds = time.monotonic() - started
+        return Report(
+            files, megapixels, seconds, self._name, self._gpu, self._detector.runtime.name
+        )
+
+    def _read_ahead(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Future[bytes] | None]]:
+        """A clip may be far larger than memory, so only photos are read ahead."""
+        waiting: deque[tuple[Task, Future[bytes] | None]] = deque()
+        for task in tasks:
+            read = (self._job.archive / task.source.path).read
+            waiting.append((task, None if task.source.files else self._readers.submit(read)))
+            if len(waiting) > READ_AHEAD:
+                yield waiting.popleft()
+        yield from waiting
+
+    def _observe(self, task: Task, reading: Future[bytes] | None) -> tuple[Attempt, Found | None]:
+        attempt, content_hash = partial(self._job.attempt, task.source), None
+        try:
+            with self._opened(task.source, reading) as (content_hash, examine):
+                scored = attempt(Status.SCORED, None, content_hash)
+                with self._core:
+                    found = None if content_hash in task.known else examine(scored)
+            if found and found[0].tags.thermal:
+                return attempt(Status.SKIPPED, "a thermal frame", content_hash), None
+            return scored, found
+        except BadFileError as error:
+            return attempt(Status.REJECTED, str(error), content_hash), None
+        except ColdStorageError:
+            return attempt(Status.SKIPPED, COLD), None
+        except StorageError as error:
+            return attempt(Status.FAILED, str(error)), None
+        except Exception as error:  # a fault of ours must not cost the other files their rows
+            return attempt(Status.FAILED, f"internal error: {error!r}"), None
+
+    @contextmanager
+    def _opened(
+        self, source: Source, reading: Future[bytes] | None
+    ) -> Iterator[tuple[str, Callable[[Attempt], Found]]]:
+        """The content's hash, and the function that finds its cracks."""
+        if reading is None:
+            with open_clip(self._job.archive, source.files) as clip:
+                yield clip.content_hash, partial(self._clips, clip)
+            return
+        data = reading.result()
+        if len(data) != source.size:
+            raise StorageError("it changed while the run was under way")
+        yield hashlib.sha256(data).hexdigest(), partial(self._photo, data)
+
+    def _photo(self, data: bytes, attempt: Attempt) -> Found:
+        assert attempt.content_hash
+        tags = read_tags(open_photo(data))
+        if tags.thermal:
+            return Result(attempt.content_hash, attempt.model_version, 0, 0, tags, ()), []
+        grey = decode_grey(data)
+        height, width = grey.shape
+        cracks, doubts, quality = self._detector.examine(grey)
+        facts = attempt.content_hash, attempt.model_version, width, height, tags
+        result = Result(*facts, cracks, quality=quality, doubts=doubts)
+        return result, [keepsake(grey, cracks)]
+
+
+def _store(store: BridgeStore, observed: Sequence[tuple[Attempt, Found | None]]) -> list[Note]:
+    name, notes, keepsakes = uuid.uuid4().hex, [], dict[str, Keepsake]()
+    for attempt, found in observed:
+        result, kept = found or (None, [])
+        notes.append(Note(attempt, result and replace(result, kept_in=name if kept else "")))
+        keepsakes |= {photo_key(result, one.frame): one for one in kept if result}
+    store.keep(name, keepsakes)
+    store.append(notes)
+    return notes

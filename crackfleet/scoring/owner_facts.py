@@ -1,0 +1,48 @@
+"""Reading what the owner says: the inventory and the sidecars."""
+
+from dataclasses import replace
+
+from crackfleet.archive.facts import Facts, unreadable
+from crackfleet.archive.inventory import MAX_INVENTORY_BYTES, parse_inventory
+from crackfleet.archive.listing import INVENTORY, Listing
+from crackfleet.archive.sidecars import MAX_SIDECAR_BYTES, parse_sidecar
+from crackfleet.errors import BadFileError, MissingError, StorageError, UsageError
+from crackfleet.scoring.job import Job
+from crackfleet.storage import Entry, Location, locate
+
+
+def read_inventory(job: Job, listing: Listing, bridge_ids: set[str]) -> dict[str, Facts]:
+    """The settings' comes first, then bridges.csv, then the latest of the national files."""
+    found: dict[str, Facts] = {}
+    if named := job.settings.archive.inventory:
+        try:
+            return parse_inventory(locate(named).read(), bridge_ids)
+        except (BadFileError, MissingError) as error:
+            raise UsageError(f"archive.inventory: {error}") from None
+    for entry in sorted(listing.inventories, key=lambda e: (e.path.lower() == INVENTORY, e.path)):
+        try:
+            found |= parse_inventory(
+                _read_text(job.archive, entry, MAX_INVENTORY_BYTES), bridge_ids
+            )
+        except (BadFileError, StorageError) as error:
+            problem = f"{entry.path}: {error}" if isinstance(error, BadFileError) else str(error)
+            found = dict.fromkeys(bridge_ids, replace(unreadable(problem), unknown=("material",)))
+    return found
+
+
+def read_sidecar(archive: Location, entry: Entry) -> tuple[Facts, bool]:
+    """Its facts, and whether a second try would find the same."""
+    try:
+        return parse_sidecar(entry.path, _read_text(archive, entry, MAX_SIDECAR_BYTES)), True
+    except BadFileError as error:
+        return unreadable(f"{entry.path}: {error}"), True
+    except StorageError as error:
+        return unreadable(str(error)), False
+
+
+def _read_text(archive: Location, entry: Entry, limit_bytes: int) -> bytes:
+    if entry.cold:
+        raise BadFileError("it is in cold storage; restore it")
+    if entry.size > limit_bytes:
+        raise BadFileError(f"it is past the limit of {limit_bytes:,} bytes")
+    return (archive / entry.path).read()

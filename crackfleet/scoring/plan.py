@@ -1,0 +1,218 @@
+"""What a run must do, from the listing and the store. No image is opened."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+
+from crackfleet import __version__
+from crackfleet.archive.clip_files import has_depth, lost_a_part
+from crackfleet.archive.facts import Facts
+from crackfleet.archive.layout import Layout
+from crackfleet.archive.listing import Listing, is_sidecar
+from crackfleet.archive.names import folders_above
+from crackfleet.archive.sources import COLD, Source, sources
+from crackfleet.assessment.bridge_state import BridgeState, state_file
+from crackfleet.records import Kind, Status
+from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.owner_facts import read_inventory, read_sidecar
+from crackfleet.scoring.uploads import unsettled
+from crackfleet.tables.folder import Tables, bridge_key
+from crackfleet.tables.store import Attempt, Backlog, BridgeStore, History, Ledger
+
+IO_THREADS = 8
+ROW_SETTINGS = {"archive", "inspection_days", "limits", "state_from", "trends"}  # rows follow these
+
+
+@dataclass
+class BridgePlan:
+    bridge_id: str
+    digest: str  # empty when the bridge must be looked at again next run
+    inventory: Facts | None
+    sidecars: dict[str, Facts] = field(default_factory=dict)
+    present: set[str] = field(default_factory=set)
+    verdicts: list[Attempt] = field(default_factory=list)  # new, and clear from the listing alone
+    tasks: list[Task] = field(default_factory=list)
+    joined: set[str] = field(default_factory=set)  # now part of a clip, or of another bridge
+    stated: BridgeState = field(default_factory=BridgeState)  # its facts, without its files
+    listed: bool = True  # not so when only its corrections have changed
+    gone: int = 0
+    stored: int = 0  # scored files, whose results publishing must read
+    postponed: int = 0
+    cold: int = 0
+
+    def backlog(self, left: Sequence[Task], newly_cold: int = 0) -> Backlog:
+        left_bytes = sum(task.source.size for task in left)
+        return Backlog(len(left), left_bytes, self.postponed, self.cold + newly_cold)
+
+    @property
+    def faults(self) -> list[str]:
+        stated = filter(None, [self.inventory, *self.sidecars.values()])
+        return [problem for facts in stated for problem in facts.problems]
+
+
+def make_plan(
+    job: Job, listing: Listing, ledger: Ledger, bridge_ids: list[str]
+) -> list[BridgePlan]:
+    """A plan for each bridge whose rows may be out of date."""
+    tables = Tables(job.tables)
+    inventory = read_inventory(job, listing, {*bridge_ids, *ledger.digests})
+    published = tables.published()
+    stale = []
+    for bridge_id, digest in input_digests(job, listing, inventory, bridge_ids).items():
+        current = ledger.digests.get(bridge_id) == digest and bridge_key(bridge_id) in published
+        if job.rescore_since or job.prune or not current:
+            own = job
+            if ledger.rescore_since and ledger.backlog.get(bridge_id, Backlog()).left:
+                own = replace(job, rescore_since=ledger.rescore_since)  # it was cut short
+            plan = BridgePlan(bridge_id, digest, inventory.get(bridge_id))
+            stale.append((own, tables, plan, listing))
+    with ThreadPoolExecutor(IO_THREADS) as pool:
+        return list(pool.map(lambda item: _plan_bridge(*item), stale))
+
+
+def input_digests(
+    job: Job, listing: Listing, inventory: Mapping[str, Facts], bridge_ids: Sequence[str]
+) -> dict[str, str]:
+    """For each bridge, of all that its rows depend on but for the models."""
+    upper = [entry[:5] for entry in listing.upper_sidecars]
+    rules = f"{__version__}{job.settings.model_dump_json(include=ROW_SETTINGS)}{upper}"
+    common, digests = hashlib.sha256(rules.encode()).hexdigest(), {}
+    for bridge_id in bridge_ids:
+        listed = listing.bridges[bridge_id].digest if bridge_id in listing.bridges else ""
+        inputs = f"{common}{inventory.get(bridge_id)}{listed}"
+        digests[bridge_id] = hashlib.sha256(inputs.encode()).hexdigest()[:32]
+    return digests
+
+
+def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -> BridgePlan:
+    entries, layout = listing.entries_of(plan.bridge_id), job.layout
+    store = BridgeStore(tables, plan.bridge_id)
+    state = state_file(tables, store).load()
+    state.replay(store.read_journal()[1])
+    is_unsettled = unsettled(entries, layout, job.settled_by_s, job.settings.inspection_days)
+    for entry in filter(is_sidecar, entries):
+        if is_unsettled(entry.path):
+            plan.digest = ""
+            continue
+        facts, is_final = read_sidecar(job.archive, entry)
+        plan.digest = plan.digest if is_final else ""
+        folder = entry.path.rpartition("/")[0]
+        if not (entry.cold and folder in state.sidecars):
+            plan.sidecars[folder] = facts
+    state.adopt(plan.sidecars, plan.inventory)
+    found = [
+        _with_scale(source, state, layout)
+        for source in sources(entries, layout, state.scored_clips())
+    ]
+    plan.present = {source.path for source in found}
+    plan.joined = state.files.keys() & {e.path for s in found for e in s.files} - plan.present
+    plan.joined |= _rehomed(state.files.keys() - plan.present, plan.bridge_id, listing)
+    plan.stated = BridgeState(sidecars=state.sidecars, inventory=state.inventory)
+    plan.gone = len(state.files.keys() - plan.present - plan.joined)
+    found = [source for source in found if not _decaying(source, state.files.get(source.path))]
+    verdicts = list(_new_verdicts(job, state, found))
+    tasks = _tasks(job, plan.bridge_id, state, [s for s in found if s.verdict is None])
+    plan.verdicts = [verdict for verdict in verdicts if not is_unsettled(verdict.path)]
+    ready = [task for task in tasks if not is_unsettled(task.source.path)]
+    plan.postponed = len(verdicts) - len(plan.verdicts) + len(tasks) - len(ready)
+    plan.tasks = [task for task in ready if not _still_cold(job, task)]
+    plan.stored = sum(history.good is not None for history in state.files.values())
+    plan.cold = len(ready) - len(plan.tasks) + sum(_waits_cold(s, state) for s in found)
+    if plan.postponed or len(plan.tasks) < len(ready):
+        plan.digest = ""
+    return plan
+
+
+def _rehomed(absent: set[str], bridge_id: str, listing: Listing) -> set[str]:
+    """The paths that are still in the archive, but that a new layout gives to another bridge."""
+    homes = {listing.layout.bridge_of(path) for path in absent} - {bridge_id}
+    others = (entry.path for home in homes for entry in listing.bridges.get(home, ()))
+    return absent.intersection(above for path in others for above in folders_above(path))
+
+
+def _still_cold(job: Job, task: Task) -> bool:
+    """A tier that the listing does not show refused this file before. One byte tells if it does."""
+    if task.earlier is not Status.SKIPPED or job.rescore_since:
+        return False
+    files = task.source.files or [task.source]
+    return any((job.archive / file.path).is_cold() for file in files)
+
+
+def _waits_cold(source: Source, state: BridgeState) -> bool:
+    history = state.files.get(source.path)
+    return source.verdict == (Status.SKIPPED, COLD) and not (
+        history and history.latest.content_hash
+    )
+
+
+def _with_scale(source: Source, state: BridgeState, layout: Layout) -> Source:
+    """The fusion model cuts its windows to scale, so a clip without depth needs the owner's."""
+    if source.kind is Kind.PHOTO or has_depth(source.files):
+        return source
+    return source._replace(given_mm_per_px=state.facts_for(source.path, layout).mm_per_px)
+
+
+def _decaying(source: Source, history: History | None) -> bool:
+    """A clip's rows outlive its depth or its camera.json, as a photo's outlive the photo."""
+    good = history.good if history and source.kind is Kind.CLIP else None
+    return good is not None and lost_a_part(good.stamp, source.stamp)
+
+
+def _new_verdicts(job: Job, state: BridgeState, found: list[Source]) -> Iterator[Attempt]:
+    for source in found:
+        if source.verdict is None:
+            continue
+        attempt = job.attempt(source, *source.verdict)
+        if history := state.files.get(source.path):
+            latest = history.latest
+            same = (
+                replace(latest, run_id=job.run_id, model_version=attempt.model_version) == attempt
+            )
+            frozen = attempt.reason == COLD and latest.content_hash and latest.size == source.size
+            if same or frozen:
+                continue
+        yield attempt
+
+
+def _tasks(job: Job, bridge_id: str, state: BridgeState, readable: list[Source]) -> list[Task]:
+    histories = [state.files.get(source.path) for source in readable]
+    changed = [
+        _changed(source, history) for source, history in zip(readable, histories, strict=True)
+    ]
+    # A new model takes over a bridge at its next upload. One file that it has read is enough to
+    # show that this has begun, so a run that was killed goes on without keeping a note of it.
+    switching = any(changed) or any(
+        job.is_current(history.latest) for history in histories if history
+    )
+    known: dict[tuple[int, float | None], set[str]] = {}
+    for history in state.files.values():
+        good = history.good
+        if good and good.content_hash and job.is_current(good):
+            known.setdefault((good.size, good.given_mm_per_px), set()).add(good.content_hash)
+    by_size = {size: frozenset(hashes) for size, hashes in known.items()}
+    return [
+        Task(
+            bridge_id,
+            source,
+            by_size.get((source.size, source.given_mm_per_px), frozenset()),
+            history.latest.status if history and history.latest.stamp == source.stamp else None,
+        )
+        for source, history, is_changed in zip(readable, histories, changed, strict=True)
+        if is_changed or (history and _outdated(job, source, history.latest, switching))
+    ]
+
+
+def _changed(source: Source, history: History | None) -> bool:
+    if history is None or history.latest.content_hash is None:
+        return True
+    return (history.latest.size, history.latest.stamp) != (source.size, source.stamp)
+
+
+def _outdated(job: Job, source: Source, latest: Attempt, switching: bool) -> bool:
+    if job.rescore_since and latest.run_id < job.rescore_since:
+        return True
+    rescaled = latest.given_mm_per_px != source.given_mm_per_px
+    return latest.status is Status.SCORED and (
+        rescaled or (switching and not job.is_current(latest))
+    )

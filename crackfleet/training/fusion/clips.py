@@ -1,0 +1,130 @@
+"""Clips with a known state: from a CSV of `clip,state,group`, or from the generator."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from crackfleet.archive.clips import find_clip, open_clip
+from crackfleet.archive.facts import parse_number
+from crackfleet.archive.photos import decode_colour
+from crackfleet.archive.scale import MM_PER_PX_RANGE
+from crackfleet.archive.spreadsheets import read_rows
+from crackfleet.errors import BadFileError, UsageError
+from crackfleet.frames import Frame
+from crackfleet.fusion.settings import FRAMES
+from crackfleet.states import RATED, State, WidthLimits
+from crackfleet.storage import Location, Where, locate
+from crackfleet.synthetic.scenes import Scene
+from crackfleet.training.fusion.splits import split_groups
+from crackfleet.training.labels import parse_split, read_index, require_whole_groups, resolve
+
+_STATES = {name: state for state in RATED for name in (state.value, str(state.severity))}
+_STATES |= {"no": State.NONE}
+# The shares of generated clips that are short, have changing light, or have something in the way.
+SHORT_SHARE, LIGHT_SHARE, OCCLUSION_SHARE = 0.08, 0.3, 0.25
+YEARLY_SHARE = 0.15  # are one crack's photos over the years instead
+
+
+@dataclass(frozen=True)
+class LabelledClip:
+    name: str
+    state: State
+    group: str
+    split: str  # empty until it is assigned
+    source: Location | Scene
+    surface: Location | None = None  # the photo that a scene is drawn on
+    first_frame: int = 0
+    last_frame: int | None = None
+    mm_per_px: float | None = None  # for a clip without depth
+
+    @contextmanager
+    def frames(self) -> Iterator[Iterator[Frame]]:
+        if isinstance(self.source, Scene):
+            surface = decode_colour(self.surface.read()) if self.surface else None
+            yield islice(self.source.frames(surface), self.last_frame and self.last_frame + 1)
+        else:
+            with open_clip(*find_clip(self.source)) as clip:
+                yield clip.frames(self.first_frame, self.last_frame)
+
+
+def read_clips(where: Where, seed: int = 0) -> list[LabelledClip]:
+    """Groups without a stated split are split 7:2:1."""
+    file = locate(where)
+    try:
+        clips = [_clip(file.parent, *row) for row in read_rows(file.read(), ["clip", "state"])]
+        if not clips:
+            raise BadFileError("it names no clip")
+        clips = _with_splits(clips, seed)
+        require_whole_groups((clip.group, clip.split) for clip in clips)
+        require_whole_groups((str(clip.source), clip.split) for clip in clips)
+    except BadFileError as error:
+        raise BadFileError(f"{file}: {error}") from None
+    return clips
+
+
+def generated_clips(
+    count: int, surfaces: Sequence[Where], limits: WidthLimits, seed: int = 0
+) -> list[LabelledClip]:
+    """As many of each state, on the indexes' sound training photos or on generated concrete."""
+    pools = [
+        [row for row in read_index(index) if row.split == "train" and row.cracked is False]
+        for index in surfaces
+    ]
+    for index, pool in zip(surfaces, pools, strict=True):
+        if not pool:
+            raise UsageError(f"{index}: no row of the train split has `cracked` set to 0")
+    rng, clips = np.random.default_rng(seed), []
+    for number in range(count):
+        pool = pools[rng.integers(len(pools))] if pools else []
+        photo = pool[rng.integers(len(pool))] if pool else None
+        state, name = RATED[number % len(RATED)], f"generated-{seed}-{number}"
+        short, light, occlusion = rng.random(3) < (SHORT_SHARE, LIGHT_SHARE, OCCLUSION_SHARE)
+        scene = Scene((seed, number), state, limits, light=bool(light), occlusion=bool(occlusion))
+        group, surface = (photo.group, photo.image) if photo else (name, None)
+        last_frame = int(rng.integers(1, FRAMES - 1)) if short else None
+        clip = LabelledClip(name, state, group, "", scene, surface, last_frame=last_frame)
+        if rng.random() < YEARLY_SHARE:
+            scene = replace(scene, yearly=True, length=int(rng.integers(2, 6)))
+            clip = replace(clip, source=scene, last_frame=None, mm_per_px=scene.mm_per_px)
+        clips.append(clip)
+    return _with_splits(clips, seed)
+
+
+def _with_splits(clips: list[LabelledClip], seed: int) -> list[LabelledClip]:
+    splits = split_groups([(clip.group, clip.state, clip.split) for clip in clips], seed)
+    return [replace(clip, split=clip.split or splits[clip.group]) for clip in clips]
+
+
+def _clip(folder: Location, line: int, cells: dict[str, str]) -> LabelledClip:
+    name = cells["clip"].replace("\\", "/").rstrip("/")
+    state = re.sub(r"[\s_-]*cracks?$|\.0$", "", cells["state"].lower())
+    try:
+        if not name:
+            raise BadFileError("it names no clip")
+        if state not in _STATES:
+            raise BadFileError(f"state is {cells['state']!r}; write none, micro, medium or macro")
+        first, last = (
+            int(parse_number(key, cells[key], "", 0, 1e9)) if cells.get(key) else None
+            for key in ("first_frame", "last_frame")
+        )
+        if last is not None and last < (first or 0):
+            raise BadFileError("last_frame lies before first_frame")
+        scale = cells.get("mm_per_px")
+        return LabelledClip(
+            name
+            if first is None and last is None
+            else f"{name}[{first or 0}:{'' if last is None else last}]",
+            _STATES[state],
+            cells.get("group") or name,
+            parse_split(cells["split"]) if cells.get("split") else "",
+            resolve(folder, name),
+            first_frame=first or 0,
+            last_frame=last,
+            mm_per_px=parse_number("mm_per_px", scale, "mm", *MM_PER_PX_RANGE) if scale else None,
+        )
+    except BadFileError as error:
+        raise BadFileError(f"line {line}: {error}") from None

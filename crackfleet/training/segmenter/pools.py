@@ -1,0 +1,105 @@
+"""Training photos sorted by what is known of them, and relabelled by a first model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from crackfleet.synthetic.surfaces import concrete
+from crackfleet.training.labels import Labelled
+from crackfleet.training.segmenter.crops import Example
+from crackfleet.vision.contrast import BLOCK_PX
+
+type Predict = Callable[[np.ndarray], np.ndarray]  # grey photo to a probability for each block
+
+# The share of crops from each kind of photo, and how often a crack is drawn on them.
+SHARES = {"masked": 0.3, "unmasked": 0.17, "sound": 0.39, "clutter": 0.11, "generated": 0.03}
+DRAWN = {"masked": 0.12, "unmasked": 0.05, "sound": 0.36, "clutter": 0.2, "generated": 0.6}
+MIN_GUESS_BLOCKS = 10
+MAX_SPOTS = 64
+
+
+@dataclass
+class Pool:
+    """Photos of one kind from one index."""
+
+    kind: str
+    examples: list[Example]
+    odds: np.ndarray = field(init=False)  # cumulative; all zero while nothing is usable
+
+    def __post_init__(self) -> None:
+        self.odds = np.arange(1.0, len(self.examples) + 1) * (self.kind != "unmasked")
+
+    def pick(self, rng: np.random.Generator) -> Example:
+        return self.examples[np.searchsorted(self.odds, rng.random() * self.odds[-1], "right")]
+
+    def relabel(self, predict: Predict) -> None:
+        """Guess masks for photos known only to be cracked, and favour sound ones that mislead."""
+        revise = {"unmasked": _guess_mask, "sound": _find_alarms, "clutter": _find_alarms}
+        if self.kind in revise:
+            self.odds = np.cumsum(
+                [revise[self.kind](example, predict) for example in self.examples]
+            )
+
+
+def load_pools(rows: Sequence[Labelled], clutter: bool = False) -> list[Pool]:
+    """Rows with neither a mask nor a label are left out, unless they are `clutter`."""
+    kinds: dict[str, list[Example]] = {}
+    for row in rows:
+        if row.mask is None and row.cracked is None and not clutter:
+            continue
+        grey, mask = row.load()
+        if mask is not None and mask.any():
+            kinds.setdefault("masked", []).append(Example(grey, mask, spots=_spots(mask, 1)))
+        else:
+            kind = "unmasked" if row.cracked else "clutter" if clutter else "sound"
+            kinds.setdefault(kind, []).append(Example(grey))
+    return [Pool(kind, examples) for kind, examples in kinds.items()]
+
+
+def generated_pool(rng: np.random.Generator, count: int) -> Pool:
+    return Pool("generated", [Example(concrete(rng, (320, 320))) for _ in range(count)])
+
+
+def pool_odds(pools: Sequence[Pool]) -> np.ndarray:
+    """Within a kind, an index counts by the root of its size, so that small ones are heard."""
+    sizes = np.array([len(pool.examples) ** 0.5 * (pool.odds[-1] > 0) for pool in pools])
+    kinds = np.array([pool.kind for pool in pools])
+    odds = np.array(
+        [
+            SHARES[kind] * size / (sizes[kinds == kind].sum() or 1)
+            for kind, size in zip(kinds, sizes, strict=True)
+        ]
+    )
+    return odds / odds.sum()
+
+
+def _guess_mask(example: Example, predict: Predict) -> float:
+    """The photo is known to hold a crack, so its likeliest lines count even when faint."""
+    grey = example.grey
+    probability = (predict(grey) + predict(np.ascontiguousarray(grey.T)).T) / 2
+    peak = float(probability.max())
+    likely = (probability > min(0.45, 0.55 * peak)).astype(np.uint8)
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(likely)
+    keep = stats[:, cv2.CC_STAT_AREA] >= MIN_GUESS_BLOCKS
+    keep[0] = False
+    crack = keep[parts]
+    if peak < 0.35 or not crack.any():
+        return 0.0
+    doubt = cv2.dilate((probability > 0.06).astype(np.uint8), np.ones((3, 3), np.uint8))
+    example.mask = crack.astype(np.uint8) * 160  # `Cropper` doubles it, so the line keeps its width
+    example.unsure = doubt * ~crack * np.uint8(255)
+    example.spots = _spots(crack, BLOCK_PX)
+    return 1.0
+
+
+def _find_alarms(example: Example, predict: Predict) -> float:
+    alarms = predict(example.grey) > 0.3
+    example.spots = _spots(alarms, BLOCK_PX)
+    return 1 + min(float(alarms.sum()) / 4, 5)  # capped: some "sound" photos do hold a crack
+
+
+def _spots(mask: np.ndarray, px_per_cell: int) -> np.ndarray:
+    spots = np.argwhere(mask)[:, ::-1] * px_per_cell
+    return spots[:: len(spots) // MAX_SPOTS + 1].copy()

@@ -1,0 +1,127 @@
+"""How the segmenter learns."""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from crackfleet.training.labels import Labelled
+from crackfleet.training.loop import Batch, Metrics, Weights, ahead, set_rate
+from crackfleet.training.segmenter.crops import Cropper
+from crackfleet.training.segmenter.muon import Muon
+from crackfleet.training.segmenter.pools import DRAWN, generated_pool, load_pools, pool_odds
+from crackfleet.training.segmenter.settings import SegmenterTraining
+from crackfleet.training.worker import Worker
+from crackfleet.vision import contrast
+from crackfleet.vision.network import Segmenter
+
+WARM_UP = 0.03  # of a cycle
+# Two cycles of the learning rate. The settled model of the first labels the unmasked photos for
+# the second, once: guessing again and again feeds a model its own mistakes, and the loss climbs.
+FIRST_CYCLE = 0.2  # of the epochs
+POSITIVE_WEIGHT = 2.0
+
+
+class SegmenterTask:
+    """Each worker holds its own share of the photos in memory, as grey pixels."""
+
+    def __init__(
+        self,
+        indexes: Sequence[Sequence[Labelled]],
+        clutter: Sequence[Labelled],
+        settings: SegmenterTraining,
+        worker: Worker,
+        start: Weights | None = None,
+    ) -> None:
+        """With the weights of a `start`, that model does the labelling and there is one cycle."""
+        self._settings, self._worker = settings, worker
+        self._second_cycle = 0 if start else round(FIRST_CYCLE * settings.epochs)
+        cv2.setNumThreads(1)  # crops are too small to share
+        torch.manual_seed(settings.seed)
+        network = Segmenter(settings.channels)
+        self.model: nn.Module = network
+        if start:
+            self.model.load_state_dict(start)
+        worker.place(self.model)
+        self.model.to(memory_format=torch.channels_last)
+        self.optimiser: torch.optim.Optimizer = Muon(
+            network, network.head, settings.learning_rate, weight_decay=0.05
+        )
+        rng = np.random.default_rng([settings.seed, worker.rank])
+        self._cropper = Cropper(rng, settings.crop_px, settings.overlays)
+        self._pools = [generated_pool(rng, settings.overlays // 10 + 1)]
+        self._pools += load_pools(self._share(clutter, "train"), clutter=True)
+        self._validation = []
+        for rows in indexes:
+            self._pools += load_pools(self._share(rows, "train"))
+            self._validation += [row.load() for row in self._share(rows, "val") if row.mask]
+        self._relabelled = False
+        if start:
+            self._relabel()
+
+    def batches(self, history: list[Metrics]) -> Iterator[Batch]:
+        epoch, second = len(history), self._second_cycle
+        first, last = (0, second) if epoch < second else (second, self._settings.epochs)
+        if first and not self._relabelled:
+            self._relabel()
+        rng = np.random.default_rng([self._settings.seed, self._worker.rank, epoch + 1])
+        steps = self._settings.steps_per_epoch
+        for step, batch in enumerate(ahead(self.sample(rng) for _ in range(steps))):
+            progress = (epoch - first + (step + 0.5) / steps) / (last - first)
+            set_rate(self.optimiser, self._settings.learning_rate, progress, WARM_UP)
+            yield batch
+
+    def sample(self, rng: np.random.Generator) -> Batch:
+        """Blocks (n, rows, columns, 16), and their targets and weights (n, rows, columns)."""
+        picks = rng.choice(len(self._pools), self._settings.batch_size, p=pool_odds(self._pools))
+        crops = [
+            self._cropper.crop(rng, pool.pick(rng), rng.random() < DRAWN[pool.kind])
+            for pool in (self._pools[pick] for pick in picks)
+        ]
+        images, targets, weights = zip(*crops, strict=True)
+        parts = contrast.to_blocks(images), np.stack(targets), np.stack(weights)
+        return tuple(torch.from_numpy(part) for part in parts)
+
+    def loss(self, model: nn.Module, batch: Batch) -> torch.Tensor:
+        blocks, target, weight = batch
+        logits = model(blocks).float()
+        entropy = functional.binary_cross_entropy_with_logits(
+            logits, target, weight * (1 + (POSITIVE_WEIGHT - 1) * target)
+        )
+        found = logits.sigmoid() * weight
+        dice = (2 * (found * target).sum() + 1) / (found.sum() + target.sum() + 1)
+        return 4 * entropy + 1 - dice
+
+    def validate(self) -> Metrics:
+        """F1 over blocks: a quick learning curve. `evaluate segmenter` measures the product."""
+        counts = torch.zeros(2, dtype=torch.float64)
+        for grey, mask in self._validation:
+            assert mask is not None
+            found, true = self._predict(grey) > 0.5, contrast.quarter(contrast.pad(mask)) > 63
+            counts += torch.tensor([2 * (found & true).sum(), found.sum() + true.sum()])
+        shared, either = self._worker.total(counts).tolist()
+        return {"val_block_f1": shared / either} if either else {}
+
+    def is_best(self, history: list[Metrics]) -> bool:
+        return True  # the rate falls to nothing, so the last epoch is the settled one
+
+    def is_done(self, history: list[Metrics]) -> bool:
+        return len(history) >= self._settings.epochs
+
+    def _relabel(self) -> None:
+        self._relabelled = True
+        for pool in self._pools:
+            pool.relabel(self._predict)
+
+    def _share(self, rows: Sequence[Labelled], split: str) -> list[Labelled]:
+        return [row for row in rows if row.split == split][self._worker.rank :: self._worker.count]
+
+    @torch.no_grad()
+    def _predict(self, grey: np.ndarray) -> np.ndarray:
+        blocks = contrast.to_blocks([contrast.relative(contrast.pad(grey))])
+        with self._worker.mixed_precision():
+            logits = self.model.eval()(torch.from_numpy(blocks).to(self._worker.device))
+        return logits[0].float().sigmoid().cpu().numpy()

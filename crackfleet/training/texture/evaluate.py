@@ -1,0 +1,99 @@
+"""The texture method's scores: by cross-validation, or those of a trained bundle."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedGroupKFold
+
+from crackfleet.bundles import load_bundle
+from crackfleet.errors import UsageError
+from crackfleet.scoring.parallel_map import Spread
+from crackfleet.storage import Where
+from crackfleet.texture.classifier import TextureClassifier
+from crackfleet.texture.pretrained import read_pretrained
+from crackfleet.texture.settings import TextureTraining
+from crackfleet.training.labels import Labelled
+from crackfleet.training.metrics import binary_scores
+from crackfleet.training.texture.classes import read_classes
+from crackfleet.training.texture.data import Fold, chunks, load_examples, make_fold
+
+type Curve = list[dict[str, Any]]
+type OnEpoch = Callable[[dict[str, Any]], None]
+
+
+def cross_validate(
+    rows: Sequence[Labelled],
+    settings: TextureTraining,
+    folds: int = 10,
+    spread: Spread = map,
+    on_epoch: OnEpoch | None = None,
+) -> dict[str, Any]:
+    """Every image is predicted once, by a model that saw none of its group."""
+    splits = list(_splits(rows, folds, settings.seed))
+    needs_weights = settings.pretrained and settings.classifier == "mobilenet"
+    pretrained = read_pretrained(str(settings.pretrained)) if needs_weights else None
+    data = load_examples(rows, settings.side_px, spread)
+    found, curves, selected = np.zeros(len(rows)), [], []
+    for number, (train, held_out) in enumerate(splits, 1):
+        fold = make_fold(data[train], data[held_out], settings, spread)
+
+        def note(metrics: dict[str, Any], number: int = number) -> None:
+            if on_epoch:
+                on_epoch({"fold": number} | metrics)
+
+        found[held_out], curve = _learn(fold, settings, pretrained, note)
+        curves.append(curve)
+        selected.append(fold.words_selected)
+    right = (found > 0.5) == data.cracked
+    return _scores(data.cracked, found) | {
+        "folds": folds,
+        "fold_accuracy": [float(right[held_out].mean()) for _, held_out in splits],
+        "words": None if None in selected else settings.words,
+        "words_selected": None if None in selected else float(np.mean(np.array(selected))),
+        "learning_curves": curves,
+    }
+
+
+def evaluate_bundle(data: Where, model: Where) -> dict[str, Any]:
+    """On the rows that training does not use, or on all if there are no others."""
+    classifier, rows = TextureClassifier(load_bundle("texture", model)), read_classes(data)
+    rows = [row for row in rows if row.split != "train"] or rows
+    if not rows:
+        raise UsageError(f"{data}: no image has a label")
+    own = load_examples(rows, classifier.side_px)
+    return _scores(own.cracked, np.concatenate([*map(classifier, chunks(own.images))]))
+
+
+def _splits(
+    rows: Sequence[Labelled], folds: int, seed: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    groups, cracked = [row.group for row in rows], [bool(row.cracked) for row in rows]
+    for label, name in ((True, "cracked"), (False, "sound")):
+        if (count := len({row.group for row in rows if row.cracked == label})) < folds:
+            raise UsageError(f"{folds} folds need as many groups with {name} images, not {count}")
+    return StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(rows, cracked, groups)
+
+
+def _learn(
+    fold: Fold, settings: TextureTraining, pretrained: bytes | None, on_epoch: OnEpoch
+) -> tuple[np.ndarray, Curve]:
+    if settings.classifier == "boosting":
+        trees = HistGradientBoostingClassifier(random_state=settings.seed)
+        trees.fit(fold.train.words, fold.train.cracked)
+        return trees.predict_proba(fold.held_out.words)[:, 1], []
+    from crackfleet.training.loop import fit
+    from crackfleet.training.texture.task import TextureTask
+    from crackfleet.training.worker import lone_worker
+
+    worker = lone_worker()
+    task = TextureTask(fold.train, fold.held_out, settings, pretrained, worker)
+    history = fit(task, worker, lambda metrics, save: on_epoch(metrics)).history
+    return task.probabilities, history
+
+
+def _scores(cracked: np.ndarray, probabilities: np.ndarray) -> dict[str, Any]:
+    area = float(roc_auc_score(cracked, probabilities)) if len(set(cracked)) == 2 else None
+    return {"images": len(cracked), **binary_scores(cracked, probabilities > 0.5), "roc_auc": area}

@@ -1,0 +1,102 @@
+"""How the texture network learns."""
+
+import copy
+import io
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load
+from torch import nn
+from torch.nn import functional
+
+from crackfleet.errors import UsageError
+from crackfleet.texture.images import altered
+from crackfleet.texture.network import TextureNetwork
+from crackfleet.texture.settings import TextureTraining
+from crackfleet.training.loop import Batch, Metrics, set_rate
+from crackfleet.training.texture.data import Examples, chunks
+from crackfleet.training.worker import Worker
+
+WARM_UP = 0.1
+
+
+class TextureTask:
+    """The held-out examples give the learning curve and decide nothing."""
+
+    def __init__(
+        self,
+        train: Examples,
+        held_out: Examples,
+        settings: TextureTraining,
+        pretrained: bytes | None,
+        worker: Worker,
+    ) -> None:
+        self._train, self._held_out = train, held_out[worker.rank :: worker.count]
+        self._settings, self._worker = settings, worker
+        torch.manual_seed(settings.seed)
+        network = TextureNetwork(settings)
+        try:
+            if pretrained:
+                network.body.load_pretrained(load(pretrained))
+                network.body.freeze(settings.frozen_stages)
+        except SafetensorError, KeyError, RuntimeError:
+            raise UsageError(f"{settings.pretrained}: not timm's MobileNetV3-Large 1.0") from None
+        self.model: nn.Module = network.to(memory_format=torch.channels_last)
+        worker.place(self.model)
+        self.optimiser: torch.optim.Optimizer = torch.optim.Adam(network.parameters(), fused=True)
+        self.probabilities = np.zeros(0)  # of this worker's held-out examples, at the last epoch
+
+    def batches(self, history: list[Metrics]) -> Iterator[Batch]:
+        settings, worker, epoch = self._settings, self._worker, len(history)
+        rng = np.random.default_rng([settings.seed, epoch])
+        share = rng.permutation(len(self._train))[worker.rank :: worker.count]
+        steps = max(len(self._train) // worker.count // settings.batch_size, 1)
+        for step, rows in enumerate(np.array_split(share, steps)):
+            progress = (epoch + (step + 0.5) / steps) / settings.epochs
+            set_rate(self.optimiser, settings.learning_rate, progress, WARM_UP)
+            some = self._train[np.resize(rows, max(len(rows), 2))]  # batch statistics need two
+            parts = altered(rng, some.images), some.words, some.cracked.astype(np.float32)
+            yield tuple(map(torch.from_numpy, parts))
+
+    def loss(self, model: nn.Module, batch: Batch) -> torch.Tensor:
+        images, words, cracked = batch
+        return functional.binary_cross_entropy_with_logits(model(images, words), cracked)
+
+    def validate(self) -> Metrics:
+        logits = torch.cat([torch.zeros(0), *map(self._logits, chunks(self._held_out))])
+        cracked = torch.from_numpy(self._held_out.cracked)
+        self.probabilities = logits.sigmoid().numpy()
+        loss = functional.binary_cross_entropy_with_logits(logits, cracked.float(), reduction="sum")
+        sums = torch.tensor([loss, ((logits > 0) == cracked).sum(), len(logits)])
+        total, right, count = self._worker.total(sums).tolist()
+        return {"val_loss": total / count, "val_accuracy": right / count} if count else {}
+
+    def is_best(self, history: list[Metrics]) -> bool:
+        return True
+
+    def is_done(self, history: list[Metrics]) -> bool:
+        return len(history) >= self._settings.epochs
+
+    def onnx(self) -> bytes:
+        """For one image at a time. Half precision halves the file; OpenVINO computes in full."""
+        network, buffer, one = copy.deepcopy(self.model).cpu().eval(), io.BytesIO(), self._train[:1]
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(
+                network.half(),
+                (torch.from_numpy(one.images), torch.from_numpy(one.words)),
+                buffer,  # type: ignore[arg-type]
+                dynamo=False,
+                input_names=["images", "words"],
+            )
+        return buffer.getvalue()
+
+    @torch.no_grad()
+    def _logits(self, some: Examples) -> torch.Tensor:
+        inputs = (
+            torch.from_numpy(own).to(self._worker.device) for own in (some.images, some.words)
+        )
+        with self._worker.mixed_precision():
+            return self.model(*inputs).cpu()
