@@ -19,7 +19,7 @@ from benchmarks.command import rows, score, write_archive
 from benchmarks.decks import decks, jpeg, place
 from crackfleet.synthetic.cracks import crack_path
 from crackfleet.synthetic.surfaces import to_grey
-from crackfleet.training.labels import read_index
+from crackfleet.training.labels import Labelled, read_index
 from crackfleet.training.metrics import CentrelineScore, LabelScore, draw_centrelines
 
 INDEXED = ("uav75", "crack-seg", "sdnet-wall", "bridge-clutter")
@@ -46,15 +46,16 @@ def painted(data: Path) -> Iterator[tuple[np.ndarray, float]]:
             yield to_grey(tile * gains), float(row["width_mm"]) / float(row["mm_per_px"])
 
 
+def held_out(data: Path, name: str) -> list[Labelled]:
+    return [row for row in read_index(data / name / "index.csv") if row.split != "train"]
+
+
 def show(name: str, figures: dict[str, float | None]) -> None:
     print(f"{name}:", ", ".join(f"{k} {v:.3f}" for k, v in figures.items() if v is not None))
 
 
 def main(data: Path, *options: str) -> None:
-    sets = {
-        name: [row for row in read_index(data / name / "index.csv") if row.split != "train"]
-        for name in INDEXED
-    }
+    sets = {name: held_out(data, name) for name in INDEXED}
     whole, profiles = list(decks(data, "val")), list(painted(data))
     files = {"widths/inspection.yaml": b"mm_per_px: 1"}
     for name, index in sets.items():

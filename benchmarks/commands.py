@@ -13,7 +13,7 @@ from benchmarks import inputs
 from benchmarks.command import timed, write_archive
 from crackfleet.actions.detect import PhotoDetector
 from crackfleet.actions.export import export
-from crackfleet.actions.life import fatigue_life
+from crackfleet.actions.life import life
 from crackfleet.archive.photos import decode_grey
 from crackfleet.reporting.build import build_report
 from crackfleet.tables.query import connect
@@ -68,7 +68,7 @@ def commands(data: Path, scratch: Path) -> None:
         "connect and a query": lambda: connect(tables).sql(sql).fetchall(),
         "build_report, nothing new": lambda: build_report(tables, tables / "report"),
         "export, COCO": lambda: export(tables, folder / "coco.json"),
-        "fatigue_life": lambda: fatigue_life(gauges, 3),
+        "life": lambda: life(gauges, limit=3),
     }
     for name, call in calls.items():
         print(f"in Python, {name}: {min(seconds(call) for _ in range(2)):.3f} s")

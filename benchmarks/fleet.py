@@ -23,7 +23,7 @@ from crackfleet.storage.local import LocalLocation
 from crackfleet.storage.location import Ignore, ignore_nothing
 from crackfleet.synthetic.fleet import photograph, write_fleet
 from crackfleet.tables.folder import Tables
-from crackfleet.tables.store import Ledger, ledger
+from crackfleet.tables.ledger import Ledger, ledger_file
 
 BRIDGES, FILES = 10_000, 1000
 
@@ -39,7 +39,7 @@ def questions(folder: Path) -> None:
     }.items():
         print(f"{name}: {timed(*arguments):.2f} s")
     tables, page = Tables(locate(large)), folder / "index.html"
-    page.write_bytes(fleet_page(tables, tables.bridges(), {}))
+    page.write_bytes(fleet_page(tables, Ledger(), tables.bridges(), {}))
     with sync_playwright() as playwright:
         offline = ["--host-resolver-rules=MAP * ~NOTFOUND"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
@@ -71,7 +71,7 @@ def night(folder: Path) -> None:
     listing = list_archive(archive, job.layout)
     print(f"making up and packing 10 million entries: {time.perf_counter() - started:.0f} s")
     known = [f"{bridge:06}" for bridge in range(BRIDGES)]
-    ledger(tables).save(Ledger(input_digests(job, listing, {}, known)))
+    ledger_file(tables).save(Ledger(input_digests(job, listing, {}, known)))
     started = time.perf_counter()
     row = run(Request(archive, tables.root, Settings()), InProcess(), listing=listing)
     print(f"then {row.scored} photos: {time.perf_counter() - started:.1f} s; {peak_gb():.2f} GB")

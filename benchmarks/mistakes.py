@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from crackfleet.geometry import branches
-from crackfleet.scoring.models import load_finder
+from crackfleet.scoring.models import load_detection_models
 from crackfleet.synthetic import lookalikes
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.strokes import blur, coverage
@@ -49,7 +49,7 @@ LOOKALIKES: dict[str, Draw] = {
 
 
 def main(out: str) -> None:
-    detector, tiles = load_finder(Detection()).detector(), []
+    detector, tiles = load_detection_models(Detection()).detector(), []
     for name, draw in (CRACKS | LOOKALIKES).items():
         rngs = (np.random.default_rng([7, seed]) for seed in range(CASES))
         cases = [(grey := draw(rng, concrete(rng, SHAPE)), detector(grey)) for rng in rngs]

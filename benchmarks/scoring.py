@@ -16,8 +16,8 @@ from benchmarks import inputs
 from benchmarks.command import score, timed, write_archive
 from benchmarks.speed import decode_rate
 from crackfleet.pipelines.cluster import KEEP_MEMORY
-from crackfleet.scoring.engine import Models, Report, make_batches
-from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.engine import BatchReport, Models, make_batches
+from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.run import Request, run
 from crackfleet.settings import Settings
 from crackfleet.storage import locate
@@ -26,7 +26,7 @@ from tests.servers import Gate, Minio
 
 CORES = len(os.sched_getaffinity(0))
 DELAY_S = 0.05
-_observer: Callable[[Sequence[Task]], Report]
+_observer: Callable[[Sequence[FileTask]], BatchReport]
 
 
 def _start(job: Job, models: Models) -> None:
@@ -36,14 +36,16 @@ def _start(job: Job, models: Models) -> None:
     _observer = Observer(job, models)
 
 
-def _observe(tasks: Sequence[Task]) -> Report:
+def _observe(tasks: Sequence[FileTask]) -> BatchReport:
     return _observer(tasks)
 
 
 class PlainPool:
     """The same work as on Ray. Bridges of this size are folded in the driver there too."""
 
-    def observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report]:
+    def observe(
+        self, job: Job, models: Models, tasks: Sequence[FileTask]
+    ) -> Generator[BatchReport]:
         spawn = multiprocessing.get_context("spawn")
         with ProcessPoolExecutor(CORES, spawn, _start, (job, models)) as pool:
             yield from pool.map(_observe, make_batches(tasks, CORES))

@@ -13,16 +13,15 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from benchmarks.accuracy import show
+from benchmarks.accuracy import held_out, show
 from benchmarks.decks import decks, jpeg, place
 from crackfleet.archive.photos import decode_grey
 from crackfleet.geometry import branches
 from crackfleet.records import Crack
-from crackfleet.scoring.models import load_finder
+from crackfleet.scoring.models import load_detection_models
 from crackfleet.states import Limits
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.surfaces import to_grey
-from crackfleet.training.labels import read_index
 from crackfleet.training.metrics import TOLERANCE_PX, CentrelineScore, draw_centrelines
 from crackfleet.vision.contrast import NEUTRAL, relative
 from crackfleet.vision.detector import Detector
@@ -79,7 +78,7 @@ def drawn_widths(detector: Detector, surfaces: list[np.ndarray]) -> None:
 
 def close_photos(detector: Detector, data: Path, surfaces: list[np.ndarray]) -> None:
     """Every eighth photo of crack-seg, enlarged, with the grain of a sound deck laid over it."""
-    rows = [row for row in read_index(data / "crack-seg/index.csv") if row.split != "train"]
+    rows = held_out(data, "crack-seg")
     for zoom in (6, 12):
         score = CentrelineScore()
         for row, surface in zip(rows[::8], cycle(surfaces)):
@@ -127,7 +126,7 @@ def steady_states(detector: Detector, photos: dict[str, list[np.ndarray]]) -> No
 
 def judged_finds(data: Path) -> Iterator[tuple[float, bool]]:
     """Every find, however doubtful, and whether most of it lies on a mask or in cracked tiles."""
-    detector = load_finder(Detection(min_confidence=0)).detector()
+    detector = load_detection_models(Detection(min_confidence=0)).detector()
     truths = []
     for deck in decks(data, "val"):
         mask = np.zeros(deck.rgb.shape[:2], np.uint8)
@@ -135,7 +134,7 @@ def judged_finds(data: Path) -> Iterator[tuple[float, bool]]:
             mask[place(tile)] = bool(tile.cracked)
         truths.append((decode_grey(jpeg(deck.rgb)), mask))
     for name in ("uav75", "crack-seg", "sdnet-wall", "bridge-clutter"):
-        for row in (row for row in read_index(data / name / "index.csv") if row.split != "train"):
+        for row in held_out(data, name):
             grey, own = row.load()
             truths.append((grey, np.full_like(grey, bool(row.cracked)) if own is None else own))
     for grey, mask in truths:
@@ -157,11 +156,8 @@ def calibration(data: Path) -> None:
 
 
 def main(data: Path) -> None:
-    detector = load_finder(Detection()).detector()
-    photos = {
-        name: [r.load()[0] for r in read_index(data / name / "index.csv") if r.split != "train"]
-        for name in ("uav75", "crack-seg")
-    }
+    detector = load_detection_models(Detection()).detector()
+    photos = {name: [r.load()[0] for r in held_out(data, name)] for name in ("uav75", "crack-seg")}
     photos["deck"] = [decode_grey(jpeg(deck.rgb)) for deck in decks(data, "val")]
     surfaces = list(sound_blocks(data))
     drawn_widths(detector, surfaces)

@@ -9,13 +9,13 @@ import torch
 from benchmarks.command import timed
 from crackfleet.fusion.network import FusionNetwork
 from crackfleet.fusion.settings import Fusion
+from crackfleet.settings import SegmenterTraining
 from crackfleet.storage import locate
 from crackfleet.texture.settings import TextureTraining
 from crackfleet.training.fusion.shards import read_manifest
 from crackfleet.training.fusion.task import FusionTask
 from crackfleet.training.labels import read_index
-from crackfleet.training.loop import Task
-from crackfleet.training.segmenter.settings import SegmenterTraining
+from crackfleet.training.loop import TrainingTask
 from crackfleet.training.segmenter.task import SegmenterTask
 from crackfleet.training.texture.data import load_examples, make_fold
 from crackfleet.training.texture.task import TextureTask
@@ -24,7 +24,7 @@ from crackfleet.training.worker import Worker
 CLIPS = 600
 
 
-def _tasks(data: Path, shards: Path) -> Iterator[tuple[str, Task, Worker]]:
+def _tasks(data: Path, shards: Path) -> Iterator[tuple[str, TrainingTask, Worker]]:
     rows, plain = read_index(data / "sdnet-deck/index.csv")[::20], Worker()
     mixed, own = Worker(mixed_on_cpu=True), SegmenterTraining(steps_per_epoch=150, overlays=100)
     yield "segmenter", SegmenterTask([rows], [], own, mixed), mixed

@@ -11,14 +11,14 @@ from benchmarks.command import rows, write_archive
 from benchmarks.trends import PHOTO, drawn, walls
 from crackfleet.archive.photos import decode_grey
 from crackfleet.bundles import load_bundle
-from crackfleet.scoring.engine import Models, Report, make_batches
-from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.engine import BatchReport, Models, make_batches
+from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.observe import Observer
 from crackfleet.scoring.run import Request, run
 from crackfleet.scoring.update import call_here
 from crackfleet.settings import Settings
 from crackfleet.synthetic.cracks import crack_path
-from crackfleet.synthetic.visits import Spread, revisit
+from crackfleet.synthetic.visits import ViewVariation, revisit
 from crackfleet.vision.detector import Detector
 
 COUNTS = (50, 500)  # photos in each inspection
@@ -27,7 +27,9 @@ COUNTS = (50, 500)  # photos in each inspection
 class InProcess:
     call = staticmethod(call_here)
 
-    def observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report]:
+    def observe(
+        self, job: Job, models: Models, tasks: Sequence[FileTask]
+    ) -> Generator[BatchReport]:
         yield from map(Observer(job, models), make_batches(tasks, 1))
 
 
@@ -41,7 +43,7 @@ def cost(surfaces: list[np.ndarray], folder: Path) -> float:
         *old, new = (
             (
                 f"1/{year}-05-15/{rng.integers(10**9)}-{number}.jpg",
-                revisit(wall, PHOTO, rng, Spread()).jpeg,
+                revisit(wall, PHOTO, rng, ViewVariation()).jpeg,
             )
             for year in range(2022, 2027)
         )

@@ -15,13 +15,13 @@ from scipy.spatial import KDTree
 
 from benchmarks.command import rows, score, write_archive
 from benchmarks.decks import decks
-from crackfleet.geometry import branches, moved
-from crackfleet.matching.descriptors import describe
+from crackfleet.geometry import branches, transform_points
+from crackfleet.matching.descriptors import describe_surface
 from crackfleet.matching.registration import register
-from crackfleet.records import Look
+from crackfleet.records import SurfaceDescriptor
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.strokes import log_uniform
-from crackfleet.synthetic.visits import Spread, revisit
+from crackfleet.synthetic.visits import ViewVariation, revisit
 
 STABLE, GROWING = 10, 2  # bridges
 PLACES, WALL, PHOTO = 25, (1194, 1536), (900, 1200)  # a place has four cracks
@@ -51,13 +51,14 @@ def walls(data: Path, split: str = "val") -> list[np.ndarray]:
 
 def distinct(surfaces: list[np.ndarray]) -> list[np.ndarray]:
     """Some deck photos show the same slab, and links between them would be counted as wrong."""
-    kept: list[tuple[np.ndarray, Look]] = []
+    kept: list[tuple[np.ndarray, SurfaceDescriptor]] = []
     for surface in surfaces:
-        look = describe(surface)
+        descriptor = describe_surface(surface)
         if all(
-            register(look, other) is None and register(other, look) is None for _, other in kept
+            register(descriptor, other) is None and register(other, descriptor) is None
+            for _, other in kept
         ):
-            kept.append((surface, look))
+            kept.append((surface, descriptor))
     return [surface for surface, _ in kept]
 
 
@@ -94,7 +95,7 @@ def photograph(
         for age, year in enumerate(YEARS):
             if growth_px or not age:
                 wall = drawn(surface, paths, [width + growth_px * age for width in widths_px])
-            visit = revisit(wall, PHOTO, rng, Spread())
+            visit = revisit(wall, PHOTO, rng, ViewVariation())
             path = f"{bridge}/{year}-05-15/{rng.integers(10**9)}/DJI_0001.JPG"
             truths[path] = Truth(bridge, place, year, np.linalg.inv(visit.homography), paths, means)
             yield path, visit.jpeg
@@ -125,7 +126,9 @@ def report(folder: Path, truths: dict[str, Truth], scaled: bool) -> None:
     cracks, mean_px = rows(folder, "cracks"), {}
     for crack in cracks:
         truth = crack["truth"] = truths[crack["path"]]
-        crack["wall"] = moved(np.concatenate(branches(crack["centreline"])), truth.to_wall)
+        crack["wall"] = transform_points(
+            np.concatenate(branches(crack["centreline"])), truth.to_wall
+        )
         for number, path in enumerate(truth.paths):
             if shared_px(path[::16], crack["wall"]) >= 48:
                 tracks[truth.bridge, truth.place, number][crack["track_id"]].add(truth.year)

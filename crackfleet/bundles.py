@@ -1,7 +1,10 @@
 """A model bundle: a folder with weights, settings, metrics and credits."""
 
+import functools
 import hashlib
+import importlib
 import json
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +18,7 @@ from crackfleet.storage import Location, Where, locate
 FORMAT_VERSION = 1
 CARD = "bundle.json"
 WEIGHTS = "weights.safetensors"
+_CONVERTER = "openvino.tools.ovc"
 SHIPPED = Path(__file__).parent / "models"
 
 
@@ -95,3 +99,25 @@ def load_card(kind: str, where: Where | None = None) -> Card:
 
 def _folder(kind: str, where: Where | None) -> Location:
     return locate(where if where and where != "shipped" else SHIPPED / kind)
+
+
+@functools.lru_cache(maxsize=4)
+def compile_onnx(onnx: bytes, threads: int, shape: tuple[int, ...] | None = None) -> Any:
+    """With a `shape`, it takes only input of that shape."""
+    if "openvino" not in sys.modules:  # importing its optional converter sends a usage event
+        sys.modules[_CONVERTER] = None  # type: ignore[assignment]
+        importlib.import_module("openvino")
+        del sys.modules[_CONVERTER]
+    import openvino
+
+    core = openvino.Core()
+    options = {
+        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_PRECISION_HINT": "f32",  # for the layers that are not 8-bit
+        "ENABLE_CPU_PINNING": False,  # or every worker would take the first core
+        "SNIPPETS_MODE": "DISABLE",  # the same kernels, and so the same answer, with any `shape`
+    }
+    model = core.read_model(onnx)
+    if shape:
+        model.reshape(list(shape))
+    return core.compile_model(model, "CPU", options)

@@ -11,7 +11,7 @@ class UsageError(CrackfleetError):
     """The options or settings are wrong."""
 
 
-class PassingError(CrackfleetError):
+class TransientError(CrackfleetError):
     """Nothing is wrong with the job, so it may succeed if it is simply run again."""
 
 
@@ -19,7 +19,7 @@ class StorageError(CrackfleetError):
     """A disk or an object store refused a request, or did not answer."""
 
 
-class UnavailableError(StorageError, PassingError):
+class UnavailableError(StorageError, TransientError):
     """The store is busy, or did not answer."""
 
 
@@ -35,5 +35,5 @@ class BadFileError(CrackfleetError):
     """The content of a file is at fault, so reading it again would not help."""
 
 
-class ConflictError(StorageError, PassingError):
+class ConflictError(StorageError, TransientError):
     """Another writer got there first."""

@@ -1,6 +1,7 @@
 """Lines in the pixels of a photo. Points are (n, 2) arrays of x and y."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import shapely
@@ -20,17 +21,17 @@ def normals(points: np.ndarray) -> np.ndarray:
     return (np.array([-dy, dx]) / np.maximum(np.hypot(dx, dy), 1e-6)).T
 
 
-def moved(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
+def transform_points(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
     """NaN for a point that passes behind the camera."""
     mapped = points @ homography[:, :2].T + homography[:, 2]
     return mapped[:, :2] / np.where(mapped[:, 2:] > 1e-9, mapped[:, 2:], np.nan)
 
 
-def packed(homography: np.ndarray) -> bytes:
+def pack_homography(homography: np.ndarray) -> bytes:
     return homography.astype("<f8").tobytes()
 
 
-def unpacked(homography: bytes) -> np.ndarray:
+def unpack_homography(homography: bytes) -> np.ndarray:
     return np.frombuffer(homography, "<f8").reshape(3, 3)
 
 
@@ -52,19 +53,25 @@ def is_plausible(
     return all(1 / max_zoom < zoom_at(homography, corner) < max_zoom for corner in corners)
 
 
-def stretches(paths: list[np.ndarray], homography: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """At each vertex, what a pixel along the line and a pixel of its width become."""
+def pixel_sizes(paths: list[np.ndarray], homography: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns, for each vertex, the length that one pixel along the line and one across it get."""
+    return mapped_pixel_sizes(paths, lambda points: transform_points(points, homography))
+
+
+def mapped_pixel_sizes(
+    paths: list[np.ndarray], to_surface: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Does the same for any function that maps pixels to points in two or three dimensions."""
     points, across = np.concatenate(paths), np.concatenate([normals(path) for path in paths])
-    here, beside, ahead = (
-        moved(points + step, homography) for step in (0, across, across[:, ::-1] * (1, -1))
-    )
-    (x, y), (u, v) = (ahead - here).T, (beside - here).T
-    along = np.hypot(x, y)
+    here = to_surface(points)
+    beside, ahead = (to_surface(points + s) - here for s in (across, across[:, ::-1] * (1, -1)))
+    along = np.linalg.norm(ahead, axis=1)
     along[along == 0] = np.nan
-    return along, np.abs(x * v - y * u) / along
+    lengthwise = (beside * ahead).sum(axis=1) / along
+    return along, np.sqrt(np.maximum((beside**2).sum(axis=1) - lengthwise**2, 0))
 
 
-def chained(first: np.ndarray | None, then: np.ndarray | None) -> np.ndarray | None:
+def chain_homographies(first: np.ndarray | None, then: np.ndarray | None) -> np.ndarray | None:
     """Two homographies as one. It is unknown if either is."""
     return None if first is None or then is None else then @ first
 
@@ -76,7 +83,7 @@ def inside(points: np.ndarray, shape: tuple[int, ...], margin_px: float = 0) -> 
 
 def overlap(shape: tuple[int, ...], homography: np.ndarray, other_shape: tuple[int, ...]) -> float:
     """The share of a photo that the homography lays within the other photo."""
-    return float(inside(moved(_SPOTS * shape[1::-1], homography), other_shape).mean())
+    return float(inside(transform_points(_SPOTS * shape[1::-1], homography), other_shape).mean())
 
 
 def branches(centreline: bytes) -> list[np.ndarray]:

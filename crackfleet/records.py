@@ -3,8 +3,9 @@
 import datetime
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import numpy as np
 from pydantic import AwareDatetime
 
 CLEAR = 0.9  # a crack with less clarity is faint, and is often found in pieces
@@ -99,7 +100,7 @@ class CameraTags:
 
 
 @dataclass(frozen=True)
-class Opinion:
+class FusionPrediction:
     """What the fusion model made of a clip, and the width limits that its states stand for."""
 
     probabilities: tuple[float, ...]  # of none, micro, medium and macro
@@ -112,7 +113,7 @@ class Opinion:
 class ClipFacts:
     frames: int
     depth_mm_per_px: float | None
-    opinion: Opinion | None
+    opinion: FusionPrediction | None
     fault: str | None  # what was wrong with it, but not enough to reject it
 
 
@@ -134,13 +135,16 @@ class Result:
     # another year has not grown, appeared or gone.
     doubts: bytes = b""
 
+    def photo_key(self, frame: int | None) -> PhotoKey:
+        return PhotoKey(self.content_hash, self.model_version, frame)
+
     @property
     def megapixels(self) -> float:
         return self.width_px * self.height_px * (self.clip.frames if self.clip else 1) / 1e6
 
 
 @dataclass(frozen=True)
-class Look:
+class SurfaceDescriptor:
     """Enough of a photo to recognise its surface in another. See `history.looks`."""
 
     width_px: int
@@ -156,26 +160,26 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Crop:
+class PackedCrop:
     """The pixels along a photo's cracks. See `history.crops`."""
 
     tiles: bytes  # little-endian uint16 row and column of each
     jpeg: bytes
 
 
-class Keepsake(NamedTuple):
+class PhotoExtract(NamedTuple):
     """What is kept of a photo, or of a frame that shows a crack, so that it is never read again."""
 
     frame: int | None
-    look: Look
-    crop: Crop | None
+    surface: SurfaceDescriptor
+    crop: PackedCrop | None
 
 
-type Found = tuple[Result, list[Keepsake]]
+type Examination = tuple[Result, list[PhotoExtract]]
 
 
 @dataclass(frozen=True)
-class Link:
+class CrackLink:
     first: int  # the index of the crack in each photo
     second: int
     homography: bytes  # nine little-endian float64, between the photos, made exact at the crack
@@ -183,13 +187,13 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Match:
+class PhotoMatch:
     """The outcome of registering two photos, named by their keys, and of linking their cracks."""
 
     first: str
     second: str
     homography: bytes | None
-    links: tuple[Link, ...]
+    links: tuple[CrackLink, ...]
 
 
 class Verdict(StrEnum):
@@ -218,7 +222,7 @@ class Correction:
 
 
 @dataclass(frozen=True)
-class Place:
+class Viewpoint:
     """A photo of a track's widest spot. Without `crack_id`, the crack was not found in it."""
 
     track_id: str
@@ -229,7 +233,7 @@ class Place:
     homography: bytes  # from the pixels of the track's latest best photo
 
 
-class Mark(NamedTuple):
+class TrackAnchor(NamedTuple):
     """A point of a photo that lies on a track."""
 
     track_id: str
@@ -239,7 +243,7 @@ class Mark(NamedTuple):
     y: float
 
 
-class Tally(NamedTuple):
+class RateSums(NamedTuple):
     """Sums over the log rates of growing cracks."""
 
     cracks: int
@@ -247,10 +251,59 @@ class Tally(NamedTuple):
     squares: float
 
 
-class Prior(NamedTuple):
+class RatePrior(NamedTuple):
     log_rate: float
     spread: float
 
 
-def photo_key(result: Result, frame: int | None) -> str:
-    return f"{result.content_hash}/{result.model_version}/{'' if frame is None else frame}"
+@dataclass(frozen=True)
+class PhotoKey:
+    """Names a photo, or a frame of a clip, as one model read it. The store holds it as text."""
+
+    content_hash: str
+    model_version: str
+    frame: int | None = None
+
+    def __str__(self) -> str:
+        return (
+            f"{self.content_hash}/{self.model_version}/{'' if self.frame is None else self.frame}"
+        )
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        content_hash, model_version, frame = text.split("/")
+        return cls(content_hash, model_version, int(frame) if frame else None)
+
+
+DEPTH_ERROR = 0.04  # an allowance for a scale from depth, as a share
+
+
+class DepthCamera(NamedTuple):
+    """The pinhole model of the colour frames, in their pixels, and the unit of the depth."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    depth_units_per_m: float
+
+
+class Frame(NamedTuple):
+    number: int  # from 0
+    rgb: np.ndarray  # (height, width, 3) uint8
+    depth: np.ndarray | None = None  # uint16, aligned to `rgb` but of any size; 0 is no reading
+    camera: DepthCamera | None = None
+
+    def depth_mm(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The depth at these pixels of the colour frame; NaN in holes and outside the frame."""
+        if self.depth is None or self.camera is None:
+            return np.full(x.shape, np.nan)
+        (height, width), (rows, columns) = self.rgb.shape[:2], self.depth.shape
+        row, column = (y + 0.5) * (rows / height), (x + 0.5) * (columns / width)
+        inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
+        units = self.depth[
+            np.where(inside, row, 0).astype(int), np.where(inside, column, 0).astype(int)
+        ]
+        return np.where(
+            inside & (units > 0), units * (1000 / self.camera.depth_units_per_m), np.nan
+        )

@@ -10,6 +10,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import (
     Field,
     NonNegativeFloat,
+    PositiveFloat,
     PositiveInt,
     SecretStr,
     ValidationError,
@@ -17,16 +18,38 @@ from pydantic import (
 )
 
 from crackfleet.archive.settings import Archive
-from crackfleet.assessment.settings import Trends
 from crackfleet.errors import MissingError, UsageError
 from crackfleet.fusion.settings import Fusion
-from crackfleet.reporting.settings import Report
 from crackfleet.sections import Section, explain
 from crackfleet.states import Limits, WidthLimits
 from crackfleet.storage import Where, locate
 from crackfleet.texture.settings import TextureTraining
-from crackfleet.training.segmenter.settings import SegmenterTraining
 from crackfleet.vision.settings import Detection
+
+
+class Trends(Section):
+    # How far temperature alone may open a crack between two inspections.
+    mm_per_degree: NonNegativeFloat = 0.015  # as it cools: concrete's expansion over 1.5 m
+    temperature_mm: PositiveFloat = 0.1  # when a temperature is not given
+    temperature_share: NonNegativeFloat = 0.1  # of the width, when there is no scale either
+    critical_length_mm: PositiveFloat | None = None  # of a fatigue crack in steel
+
+
+class ReportSettings(Section):
+    cracks_per_bridge: int = Field(default=12, ge=1, le=500)  # the worst; they get pictures
+
+
+class SegmenterTraining(Section):
+    channels: tuple[PositiveInt, PositiveInt, PositiveInt] = (32, 48, 64)
+    epochs: PositiveInt = 20
+    steps_per_epoch: PositiveInt = 1000
+    batch_size: PositiveInt = 16  # on each worker
+    crop_px: int = Field(default=192, ge=64, le=1024, multiple_of=16)
+    learning_rate: PositiveFloat = 0.003
+    fine_tuning_share: float = Field(default=0.15, gt=0, le=1)  # of the steps and the rate
+    overlays: PositiveInt = 3000  # generated cracks, and as many look-alikes, on each worker
+    seed: int = Field(default=0, ge=0)
+    credits: tuple[str, ...] = ()  # of the training data; they go into the bundle
 
 
 class Cluster(Section):
@@ -76,7 +99,7 @@ class Settings(Section):
     fusion: Fusion = Fusion()
     trends: Trends = Trends()
     cluster: Cluster = Cluster()
-    report: Report = Report()
+    report: ReportSettings = ReportSettings()
     nightly: Nightly = Nightly()
     train_segmenter: SegmenterTraining = SegmenterTraining()
     train_texture: TextureTraining = TextureTraining()
@@ -87,12 +110,17 @@ class Settings(Section):
         return getattr(self.limits, self.fusion.material)
 
 
-def load_settings(where: Where | None = None, **options: Mapping[str, object]) -> Settings:
-    """`options` replace keys of the file, section by section. None leaves a key as it is."""
-    file = None if where is None else locate(where)
+def load_settings(
+    config: Settings | Where | None = None, **options: Mapping[str, object]
+) -> Settings:
+    """Returns the settings in a YAML file, or those given, or else the defaults.
+
+    `options` replace their keys, section by section. None leaves a key as it is.
+    """
+    file = None if config is None or isinstance(config, Settings) else locate(config)
     try:
-        stated = (yaml.safe_load(file.read()) or {}) if file else {}
-        Settings.model_validate(stated)
+        given_as = (yaml.safe_load(file.read()) if file else config) or {}
+        stated = Settings.model_validate(given_as).model_dump(exclude_unset=True)
         for section, values in options.items():
             given = {key: value for key, value in values.items() if value is not None}
             stated[section] = stated.get(section, {}) | given

@@ -1,5 +1,19 @@
-"""Numbers in sentences."""
+"""Counts in sentences, and bridge ids as people type them."""
+
+import re
+from collections.abc import Iterable
 
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def loose_id(bridge_id: str) -> str:
+    """What is left of an id in a spreadsheet."""
+    return re.sub(r"^0*(.+?)(?:(?<=\d)\.0)?$", r"\1", bridge_id.strip().casefold())
+
+
+def ids_meant(typed: str, bridge_ids: Iterable[str]) -> list[str]:
+    """Returns the id that was typed, or else all that differ only in case and leading zeros."""
+    alike = [name for name in bridge_ids if loose_id(name) == loose_id(typed)]
+    return [typed] if typed in alike else alike

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from crackfleet import query
 from crackfleet.settings import Settings
-from crackfleet.tables.query import query
 
 ROOT = Path(__file__).parents[1]
 
@@ -38,4 +38,4 @@ def test_the_python_examples_run(fleet):
 
 @pytest.mark.parametrize("number", range(10))
 def test_each_of_the_ten_queries_has_an_answer(fleet, number):
-    assert query(fleet.tables, blocks("queries.md", "sql")[number]).fetchall()
+    assert list(query(fleet.tables, blocks("queries.md", "sql")[number]))

@@ -8,7 +8,7 @@ from crackfleet.archive.sources import Source
 from crackfleet.bundles import load_bundle
 from crackfleet.errors import UsageError
 from crackfleet.scoring.engine import MAX_BATCH_BYTES, make_batches
-from crackfleet.scoring.job import Task
+from crackfleet.scoring.job import FileTask
 from crackfleet.settings import Settings, load_settings
 from crackfleet.vision.version import model_version
 
@@ -43,7 +43,7 @@ def test_stating_a_default_does_not_make_a_new_model():
 @given(st.lists(st.integers(0, 10**8)), st.integers(1, 64))
 def test_batches_keep_every_file_in_order_and_stay_small(sizes, workers):
     tasks = [
-        Task("1", Source(str(n), "photo", size, "", None), frozenset())
+        FileTask("1", Source(str(n), "photo", size, "", None), frozenset())
         for n, size in enumerate(sizes)
     ]
     batches = make_batches(tasks, workers)

@@ -6,10 +6,10 @@ import numpy as np
 
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.surfaces import concrete
-from crackfleet.synthetic.visits import Spread, revisit
+from crackfleet.synthetic.visits import ViewVariation, revisit
 
 WALL, PHOTO = (800, 1100), (480, 640)
-GENTLE = Spread(turn_degrees=15, tilt_degrees=3, zoom=1, blur_px=0.7)
+GENTLE = ViewVariation(turn_degrees=15, tilt_degrees=3, zoom=1, blur_px=0.7)
 
 
 @functools.cache

@@ -1,1 +1,1 @@
-"""Whole steps as plain functions, with no Ray in them."""
+"""One short file for each command that needs no Ray. The others are in `pipelines`."""

@@ -23,7 +23,7 @@ DIGEST_LINES, DIGEST_FINDINGS = 10, 200
 
 
 @dataclass(frozen=True)
-class Finding:
+class AlertedCrack:
     became: tuple[str, ...]  # macro, growing or both
     bridge_id: str
     track_id: str
@@ -47,11 +47,11 @@ class Alert:
     kind: str  # crack, digest or failure
     text: str
     tables: str
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[AlertedCrack, ...] = ()
 
 
 @dataclass
-class _Told:
+class _AlertLog:
     stamps: dict[str, str] = field(default_factory=dict)  # of the files of `trends`, as last read
     # By file: `macro/ID` and `growing/ID`, for a track's id and those of its sightings.
     known: dict[str, set[str]] = field(default_factory=dict)
@@ -60,7 +60,7 @@ class _Told:
 
 
 def make_alert(
-    kind: str, text: str, tables: str, occasion: str, findings: Sequence[Finding] = ()
+    kind: str, text: str, tables: str, occasion: str, findings: Sequence[AlertedCrack] = ()
 ) -> Alert:
     name = hashlib.sha256(f"{tables}/{occasion}/{text}".encode()).hexdigest()[:32]
     return Alert(name, kind, text, tables, tuple(findings))
@@ -70,21 +70,21 @@ def announce(tables: Tables, send: Callable[[Alert], None]) -> int:
     """Send what is new, and what could not be sent before. Returns how many were sent."""
     document = _document(tables)
     with tables.writing():
-        told, runs = document.load(), tables.runs()
-        findings = list(_notice(tables, told))
-        told.outbox += _alerts(findings, tables.root.url, _is_bulk(runs, told.last_run))
-        told.last_run = runs[-1].run_id if runs else ""
-        document.save(told)
-        waiting = len(told.outbox)
-        while told.outbox:
-            alert = told.outbox.pop(0)
+        log, runs = document.load(), tables.runs()
+        findings = list(_notice(tables, log))
+        log.outbox += _alerts(findings, tables.root.url, _is_bulk(runs, log.last_run))
+        log.last_run = runs[-1].run_id if runs else ""
+        document.save(log)
+        waiting = len(log.outbox)
+        while log.outbox:
+            alert = log.outbox.pop(0)
             try:
                 send(alert)
             except BaseException:
-                told.outbox.append(alert)  # last, in case the receiver refuses just this one
+                log.outbox.append(alert)  # last, in case the receiver refuses just this one
                 raise
             finally:
-                document.save(told)
+                document.save(log)
     return waiting
 
 
@@ -92,16 +92,16 @@ def undelivered(tables: Tables) -> int:
     return len(_document(tables).load().outbox)
 
 
-def _document(tables: Tables) -> Document[_Told]:
-    return Document(tables, tables.store / "alerts.json", TypeAdapter(_Told))
+def _document(tables: Tables) -> Document[_AlertLog]:
+    return Document(tables, tables.store / "alerts.json", TypeAdapter(_AlertLog))
 
 
-def _notice(tables: Tables, told: _Told) -> Iterator[Finding]:
+def _notice(tables: Tables, log: _AlertLog) -> Iterator[AlertedCrack]:
     """Reads only the bridges that were rewritten since."""
     for entry in (tables.root / "trends").walk(deep=False):
-        if told.stamps.get(entry.path) == entry.stamp:
+        if log.stamps.get(entry.path) == entry.stamp:
             continue
-        told.stamps[entry.path] = entry.stamp
+        log.stamps[entry.path] = entry.stamp
         trends = read_records(TrendRow, tables.root / "trends" / entry.path)
         if not (serious := [row for row in trends if _conditions(row)]):
             continue
@@ -110,7 +110,7 @@ def _notice(tables: Tables, told: _Told) -> Iterator[Finding]:
         ids = {row.track_id: {row.track_id} for row in serious}
         for crack in cracks.select(["track_id", "crack_id"]).to_pylist():
             ids.get(crack["track_id"], set()).add(crack["crack_id"])
-        known, noticed = told.known.setdefault(entry.path, set()), set[str]()
+        known, noticed = log.known.setdefault(entry.path, set()), set[str]()
         for row in serious:
             became = tuple(
                 condition
@@ -128,9 +128,11 @@ def _conditions(row: TrendRow) -> list[str]:
     return [name for name in holds if holds[name] and row.trend is not Trend.NOT_FOUND]
 
 
-def _finding(row: TrendRow, became: tuple[str, ...]) -> Finding:
+def _finding(row: TrendRow, became: tuple[str, ...]) -> AlertedCrack:
     where = row.bridge_id or "", row.track_id, row.element, row.path, row.date.isoformat()
-    return Finding(became, *where, row.max_width_mm, row.width_error_mm, row.width_rate_mm_per_year)
+    return AlertedCrack(
+        became, *where, row.max_width_mm, row.width_error_mm, row.width_rate_mm_per_year
+    )
 
 
 def _is_bulk(runs: Sequence[RunRow], last_run: str) -> bool:
@@ -145,7 +147,7 @@ def _is_bulk(runs: Sequence[RunRow], last_run: str) -> bool:
     )
 
 
-def _alerts(findings: list[Finding], tables: str, bulk: bool) -> list[Alert]:
+def _alerts(findings: list[AlertedCrack], tables: str, bulk: bool) -> list[Alert]:
     if not findings or (not bulk and len(findings) <= MOST_ALERTS):
         return [make_alert("crack", str(one), tables, one.track_id, [one]) for one in findings]
     findings.sort(key=lambda one: (-len(one.became), -(one.max_width_mm or 0), one.path))

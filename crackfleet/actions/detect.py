@@ -1,34 +1,26 @@
-"""Cracks in single photos, without Ray or tables."""
+"""The `detect` command: the cracks in a few photos, without Ray or tables."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from crackfleet.archive.facts import Facts
-from crackfleet.archive.photos import decode_colour, decode_grey, open_photo
+import numpy as np
+
+from crackfleet.archive.facts import Facts, parse_material
+from crackfleet.archive.listing import photos_in
+from crackfleet.archive.photos import decode_colour, decode_grey, open_photo, pixels_of_array
 from crackfleet.archive.scale import MM_PER_PX_RANGE, find_scale
 from crackfleet.archive.tags import read_tags
-from crackfleet.assessment.rating import Rating, rate
-from crackfleet.errors import BadFileError, UsageError
-from crackfleet.records import Crack, Quality, Scale
-from crackfleet.reporting.overlay import Mark, draw_overlay
-from crackfleet.scoring.models import load_finder
-from crackfleet.settings import Settings
-from crackfleet.states import Material, State, worst
+from crackfleet.assessment.rating import rate
+from crackfleet.errors import BadFileError, StorageError, UsageError
+from crackfleet.records import CameraTags
+from crackfleet.reporting.findings import Findings, FindingsList
+from crackfleet.reporting.overlay import draw_overlay
+from crackfleet.scoring.models import load_detection_models
+from crackfleet.settings import Settings, load_settings
 from crackfleet.storage import Location, Where, locate
 
 MAX_THREADS = 8  # one photo gains nothing from more
-
-
-@dataclass(frozen=True)
-class Findings:
-    scale: Scale | None
-    cracks: list[tuple[Crack, Rating]]  # widest first
-    overlay: Location | None
-    quality: Quality
-
-    @property
-    def state(self) -> State:
-        return worst(rating.state for _, rating in self.cracks)
 
 
 class PhotoDetector:
@@ -38,54 +30,83 @@ class PhotoDetector:
         self,
         settings: Settings | None = None,
         mm_per_px: float | None = None,
-        material: Material = Material.REINFORCED,
+        material: str = "reinforced",
         out: Where | None = None,
     ) -> None:
         if mm_per_px is not None and not MM_PER_PX_RANGE[0] <= mm_per_px <= MM_PER_PX_RANGE[1]:
             raise UsageError("mm per pixel must lie between {:g} and {:g}".format(*MM_PER_PX_RANGE))
-        settings = settings or Settings()
-        threads = min(os.cpu_count() or 1, MAX_THREADS)
-        self._detector = load_finder(settings.detection).detector(threads)
-        self._facts, self._limits = (
-            Facts(mm_per_px=mm_per_px),
-            settings.limits.of(Material(material)),
-        )
-        self._out = None if out is None else locate(out)
+        settings, threads = settings or Settings(), min(os.process_cpu_count() or 1, MAX_THREADS)
+        try:
+            self._limits = settings.limits.of(parse_material(material))
+        except BadFileError as error:
+            raise UsageError(str(error)) from None
+        self._detector = load_detection_models(settings.detection).detector(threads)
+        self._facts, self._out = Facts(mm_per_px=mm_per_px), None if out is None else locate(out)
         self._names: set[str] = set()
 
-    def __call__(self, photo: Where) -> Findings:
+    def __call__(self, photo: Where | np.ndarray) -> Findings:
         """Raises `BadFileError` or `StorageError` for a photo that cannot be scored."""
+        if isinstance(photo, np.ndarray):
+            grey, rgb = pixels_of_array(photo)
+            return self._examine(None, grey, CameraTags(), rgb.copy)
         file = locate(photo)
         data = file.read()
         try:
-            tags = read_tags(open_photo(data))
-            if tags.thermal:
+            if (tags := read_tags(open_photo(data))).thermal:
                 raise BadFileError("a thermal frame cannot be scored")
-            grey = decode_grey(data)
+            path = os.fspath(photo) if not isinstance(photo, Location) else file.url
+            return self._examine(path, decode_grey(data), tags, lambda: decode_colour(file.read()))
         except BadFileError as error:
             raise BadFileError(f"{file}: {error}") from None
-        scale = find_scale(self._facts, tags, *grey.shape[::-1])
-        found, _, quality = self._detector.examine(grey)
-        cracks = [(crack, rate(crack, scale, self._limits)) for crack in found]
-        overlay = None
-        if self._out:
-            overlay = self._out / self._unused_name(file)
-            marks = [_mark(number, *pair) for number, pair in enumerate(cracks, 1)]
-            overlay.write(draw_overlay(decode_colour(data), marks))
-        return Findings(scale, cracks, overlay, quality)
 
-    def _unused_name(self, file: Location) -> str:
-        """Every flight has its own DJI_0001.JPG."""
-        stem = file.name.rpartition(".")[0] or file.name
-        name, count = f"{stem}.cracks.jpg", 1
+    def _examine(
+        self, path: str | None, grey: np.ndarray, tags: CameraTags, pixels: Callable[[], np.ndarray]
+    ) -> Findings:
+        scale = find_scale(self._facts, tags, *grey.shape[::-1])
+        cracks, _, quality = self._detector.examine(grey)
+        rated = [(crack, rate(crack, scale, self._limits)) for crack in cracks]
+        findings = Findings(path, scale, rated, quality, pixels)
+        if self._out:
+            findings.overlay = self._out / self._unused_name(path or "array")
+            findings.overlay.write(draw_overlay(pixels(), rated))
+        return findings
+
+    def _unused_name(self, path: str) -> str:
+        """Returns a name for an overlay. Every flight has its own DJI_0001.JPG."""
+        stem = os.path.splitext(os.path.basename(path))[0]
+        name, number = f"{stem}.cracks.jpg", 1
         while name.lower() in self._names:
-            count += 1
-            name = f"{stem}-{count}.cracks.jpg"
+            number += 1
+            name = f"{stem}-{number}.cracks.jpg"
         self._names.add(name.lower())
         return name
 
 
-def _mark(number: int, crack: Crack, rating: Rating) -> Mark:
-    in_mm = rating.max_width_mm is not None
-    width = f"{rating.max_width_mm:.2f} mm" if in_mm else f"{crack.max_width_px:.1f} px"
-    return Mark(crack, rating.state, f"{number}: {width}")
+def detect(
+    photos: Where | np.ndarray | Sequence[Where | np.ndarray],
+    out: Where | None = None,
+    *,
+    mm_per_px: float | None = None,
+    material: str = "reinforced",
+    settings: Settings | None = None,
+    config: Where | None = None,
+    on_photo: Callable[[Findings], None] = lambda findings: None,
+) -> Any:
+    """Finds the cracks in a photo, a grey or RGB array, a folder, or a list of those.
+
+    One photo gives its `Findings`. Several give a `FindingsList`, and a bad one stops no other.
+    With `out`, each photo is drawn with its cracks into that folder.
+    """
+    detector = PhotoDetector(load_settings(settings or config), mm_per_px, material, out)
+    given: Any = photos if isinstance(photos, (list, tuple)) else [photos]
+    each = [p for one in given for p in ([one] if isinstance(one, np.ndarray) else photos_in(one))]
+    if given is not photos and each[0] is photos:
+        return detector(each[0])
+    found = FindingsList()
+    for photo in each:
+        try:
+            found.append(detector(photo))
+            on_photo(found[-1])
+        except (BadFileError, StorageError) as error:
+            found.errors += (str(error),)
+    return found

@@ -16,14 +16,14 @@ from crackfleet.errors import BadFileError, UsageError
 from crackfleet.storage import Where, locate
 
 MAX_READINGS = 2_000_000
-type Row = tuple[int, dict[str, str]]
+type CsvLine = tuple[int, dict[str, str]]
 
 
-def fatigue_life(where: Where, limit: float) -> dict[str, Life]:
+def life(file: Where, *, limit: float) -> dict[str, Life]:
     """By crack, in the file's unit of time from its last reading. Dates count in days."""
     if not 0 < limit < math.inf:
         raise UsageError("--limit must be a positive size, in the unit of the file's sizes")
-    file = locate(where)
+    file = locate(file)
     data = file.read()
     try:
         if data.count(b"\n") > MAX_READINGS:
@@ -33,7 +33,7 @@ def fatigue_life(where: Where, limit: float) -> dict[str, Life]:
         raise BadFileError(f"{file}: {error}") from None
 
 
-def _readings(rows: list[Row]) -> dict[str, Readings]:
+def _readings(rows: list[CsvLine]) -> dict[str, Readings]:
     """A blank size or one of 0 is a visit that saw no crack. Readings at one time are averaged."""
     rows = [row for row in rows if row[1]["crack"].lower() not in ("total", "sum")]
     if not rows:
@@ -71,7 +71,7 @@ def _is_date(text: str) -> bool:
     return bool(re.search(r"\d[-/.]\d+[-/.]\d|[a-z]{3}", text, re.IGNORECASE))
 
 
-def _require_clear_marks(rows: Sequence[Row], columns: Sequence[str]) -> None:
+def _require_clear_marks(rows: Sequence[CsvLine], columns: Sequence[str]) -> None:
     """1,250 may be a thousand or one, and so may 1.250 in a file with decimal commas."""
     commas = any("," in cells[column] for _, cells in rows for column in columns)
     for column, mark in product(columns, ",." if commas else ""):

@@ -1,149 +1,37 @@
-"""Storing an engineer's corrections, and bringing the tables in line with them."""
+"""The `review` command."""
 
-import datetime
-import getpass
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from typing import NamedTuple
 
-from crackfleet.archive.inventory import loose_id
-from crackfleet.assessment.anchors import speaks_of
-from crackfleet.assessment.corrections import by_content
-from crackfleet.assessment.observations import crack_id
-from crackfleet.bundles import load_card
-from crackfleet.errors import UsageError
-from crackfleet.fusion.version import fusion_version
-from crackfleet.records import Correction
-from crackfleet.scoring.correction_files import Entry
-from crackfleet.scoring.job import Job
-from crackfleet.scoring.plan import BridgePlan
-from crackfleet.scoring.publish import Publisher
-from crackfleet.scoring.run_log import next_run_id
-from crackfleet.scoring.update import call_here
-from crackfleet.settings import Settings
+from crackfleet.errors import BadFileError, UsageError
+from crackfleet.scoring.correction_files import parse_entry, read_entries
+from crackfleet.scoring.corrections import store_corrections
 from crackfleet.storage import Where
-from crackfleet.tables.folder import Tables, open_tables
-from crackfleet.tables.history_schema import TrendRow
-from crackfleet.tables.parquet import read_records
-from crackfleet.tables.query import connect
-from crackfleet.tables.schema import CrackRow, ObservationRow
-from crackfleet.tables.store import BridgeStore, ledger
 
 
-def review(where: Where, entries: Sequence[Entry], by: str | None = None) -> int:
-    """Stores all the entries or none, and returns how many were new. It opens no photo."""
-    tables, now = open_tables(where), datetime.datetime.now(datetime.UTC)
-    with tables.writing():
-        progress, changed, added = ledger(tables).load(), dict[str, list[Correction]](), 0
-        for bridge_id, own in _by_bridge(tables, entries, progress.digests).items():
-            known = BridgeStore(tables, bridge_id).read_corrections()
-            first = max([now, *(one.at + datetime.timedelta(microseconds=1) for one in known)])
-            fresh = _fresh(known, _anchored(tables, bridge_id, own, first, by))
-            changed |= {bridge_id: known + fresh} if fresh else {}
-            added += len(fresh)
-        plans = [BridgePlan(name, progress.digests[name], None, listed=False) for name in changed]
-        progress.digests |= dict.fromkeys(changed, "")  # if this is killed, `score` finishes it
-        ledger(tables).save(progress)
-        for bridge_id, corrections in changed.items():
-            tables.write(*BridgeStore(tables, bridge_id).corrections_file(corrections))
-        job = _job(tables, Settings.model_validate_json(progress.settings))
-        with closing(Publisher(job, tables, progress, Counter(), call_here)) as publisher:
-            for plan in plans:
-                publisher.submit(plan)
-    return added
+class ReviewResult(NamedTuple):
+    stored: int
+    already_stood: int
 
 
-def _job(tables: Tables, settings: Settings) -> Job:
-    runs, fusion = tables.runs(), fusion_version(load_card("fusion", settings.fusion.model))
-    return Job(tables.archive(), tables.root, settings, next_run_id(runs), "", fusion)
-
-
-def _by_bridge(
-    tables: Tables, entries: Sequence[Entry], bridge_ids: Iterable[str]
-) -> dict[str, list[Entry]]:
-    alike: dict[str, list[str]] = {}
-    for bridge_id in bridge_ids:
-        alike.setdefault(loose_id(bridge_id), []).append(bridge_id)
-    named = [
-        alike.get(loose_id(entry.bridge_id), []) if entry.bridge_id else [] for entry in entries
-    ]
-    named = [
-        [e.bridge_id] if e.bridge_id in own else own for e, own in zip(entries, named, strict=True)
-    ]
-    homes: dict[str, str] = {}
-    if sought := [e.crack for e, own in zip(entries, named, strict=True) if len(own) != 1]:
-        sql = "select crack_id, track_id, bridge_id from cracks "
-        sql += "where crack_id in (select unnest($1)) or track_id in (select unnest($1))"
-        for *ids, home in connect(tables.root, only=["cracks"]).execute(sql, [sought]).fetchall():
-            homes |= dict.fromkeys(ids, home)
-    grouped: dict[str, list[Entry]] = {}
-    for entry, own in zip(entries, named, strict=True):
-        if (home := own[0] if len(own) == 1 else homes.get(entry.crack)) is None:
-            raise UsageError(
-                f"there is no crack {entry.crack}; if it was rescored, give its bridge"
-            )
-        grouped.setdefault(home, []).append(entry)
-    return grouped
-
-
-def _anchored(
-    tables: Tables, bridge_id: str, entries: Sequence[Entry], at: datetime.datetime, by: str | None
-) -> Iterable[Correction]:
-    """The store keeps the results of earlier models, so ids from an old report still resolve."""
-    store = BridgeStore(tables, bridge_id)
-    found = {
-        c.crack_id: (c.content_hash, c.model_version, c.crack) for c in store.read_corrections()
-    }
-    found |= {
-        crack_id(bridge_id, result, number): (result.content_hash, result.model_version, crack)
-        for result in store.read_results().values()
-        for number, crack in enumerate(result.cracks, 1)
-    }
-    rows = {
-        row.crack_id: row for row in read_records(CrackRow, tables.bridge_file("cracks", bridge_id))
-    }
-    latest = {row.track_id: row.crack_id for row in rows.values()}  # also of a dismissed track
-    latest |= {
-        t.track_id: t.crack_id
-        for t in read_records(TrendRow, tables.bridge_file("trends", bridge_id))
-    }
-    observed = read_records(ObservationRow, tables.bridge_file("observations", bridge_id))
-    paths = {row.content_hash: row.path for row in observed if row.state}
-    restored = {row.centreline: name for name, row in rows.items() if name not in found}
-    found |= {
-        restored[own[2].centreline]: own for own in found.values() if own[2].centreline in restored
-    }
-    for number, entry in enumerate(entries):
-        name = latest.get(entry.crack, entry.crack)
-        if name not in found or found[name][0] not in paths:
-            raise UsageError(f"bridge {bridge_id} has no crack {entry.crack}")
-        content_hash, model_version, crack = found[name]
-        yield Correction(
-            content_hash=content_hash,
-            crack=crack,
-            verdict=entry.verdict,
-            gauge_mm=entry.gauge_mm,
-            by=entry.by or by or getpass.getuser(),
-            at=at + datetime.timedelta(microseconds=number),
-            note=entry.note,
-            path=paths[content_hash],
-            crack_id=name,
-            model_version=model_version,
-            model_width_mm=rows[name].model_max_width_mm if name in rows else None,
-        )
-
-
-def _fresh(known: Sequence[Correction], entered: Iterable[Correction]) -> list[Correction]:
-    """Without those that repeat the last word on their crack, so a file can be handed in twice."""
-    said, fresh = by_content(known), []
-    for one in entered:
-        own = said.setdefault(one.content_hash, [])
-        last = next((other for other in reversed(own) if speaks_of(other, one.crack)), None)
-        if not last or _gist(last) != _gist(one):
-            own.append(one)
-            fresh.append(one)
-    return fresh
-
-
-def _gist(correction: Correction) -> tuple[object, ...]:
-    return correction.verdict, correction.gauge_mm, correction.by, correction.note
+def review(
+    tables: Where,
+    file: Where | None = None,
+    *,
+    crack: str = "",
+    verdict: str = "",
+    gauge_mm: float | str = "",
+    bridge: str = "",
+    note: str = "",
+    by: str | None = None,
+) -> ReviewResult:
+    """Stores the corrections in a CSV `file`, or one for a `crack`, and updates the tables."""
+    if bool(file) == bool(crack):
+        raise UsageError("give FILE.csv, or --crack with --verdict or --gauge-mm")
+    cells = {"crack_id": crack, "verdict": verdict, "gauge_mm": str(gauge_mm or "")}
+    try:
+        single = [parse_entry(cells | {"bridge_id": bridge, "note": note})] if crack else []
+    except BadFileError as error:
+        raise UsageError(str(error)) from None
+    entries = read_entries(file) if file else single
+    stored = store_corrections(tables, entries, by)
+    return ReviewResult(stored, len(entries) - stored)

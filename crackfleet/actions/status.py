@@ -1,57 +1,40 @@
-"""What has happened at a set of tables, and which files need a look."""
+"""The `status` command."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
-
-import pyarrow.compute as pc
+from typing import Any
 
 from crackfleet.actions.alerts import undelivered
-from crackfleet.records import Status
 from crackfleet.storage import Where
+from crackfleet.tables.faults import Fault, read_faults
 from crackfleet.tables.folder import open_tables
-from crackfleet.tables.parquet import read_table
-from crackfleet.tables.schema import ObservationRow, RunRow
-from crackfleet.tables.store import Backlog, ledger
-
-
-class Fault(NamedTuple):
-    path: str
-    status: str
-    reason: str
+from crackfleet.tables.ledger import Backlog, ledger_file
+from crackfleet.tables.parquet import to_table
+from crackfleet.tables.schema import RunRow
 
 
 @dataclass(frozen=True)
 class TablesStatus:
-    runs: list[RunRow]  # oldest first
+    runs: list[RunRow]  # the latest first
     bridges: int
     unfinished: list[str]  # bridges that the next run will take up again
     backlog: dict[str, Backlog]  # by bridge
-    whole_backlog: Backlog
     alerts: int  # that the webhook has not taken yet
     faults: list[Fault]
 
+    def __repr__(self) -> str:
+        work = f"{len(self.unfinished)} unfinished, {len(self.faults)} faults"
+        return f"<TablesStatus: {self.bridges} bridges, {work}, last run {self.runs[0].outcome}>"
 
-def read_status(where: Where, most_bridges: int | None = None) -> TablesStatus:
-    """With `most_bridges`, the faults of only so many are read."""
-    tables = open_tables(where)
-    runs, progress = tables.runs(), ledger(tables).load()
+    def to_pandas(self) -> Any:
+        """Returns the recent runs."""
+        return to_table(RunRow, self.runs).to_pandas()
 
-    def faults_of(bridge_id: str) -> list[Fault]:
-        rows = read_table(ObservationRow, tables.bridge_file("observations", bridge_id))
-        faulty = pc.field("reason").is_valid() & (pc.field("status") != Status.SKIPPED.value)
-        return [Fault(**row) for row in rows.select(Fault._fields).filter(faulty).to_pylist()]
 
-    with ThreadPoolExecutor(8) as pool:
-        parts = pool.map(faults_of, sorted(progress.faulty)[:most_bridges])
-        faults = [fault for some in parts for fault in some]
-    unfinished = sorted(name for name, digest in progress.digests.items() if not digest)
+def status(tables: Where, *, runs: int = 5) -> TablesStatus:
+    """Returns the recent runs, the backlog, and each rejected or failed file with its reason."""
+    opened = open_tables(tables)
+    ledger, recent = ledger_file(opened).load(), opened.runs()[::-1][: max(runs, 1)]
+    work = sum(map(bool, ledger.bridge_ids)), ledger.unfinished(), ledger.backlog
     return TablesStatus(
-        runs,
-        sum(map(bool, progress.digests)),
-        unfinished,
-        progress.backlog,
-        progress.whole_backlog(),
-        undelivered(tables),
-        faults,
+        recent, *work, undelivered(opened), read_faults(opened, sorted(ledger.faulty))
     )

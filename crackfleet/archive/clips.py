@@ -17,7 +17,7 @@ from crackfleet.archive.names import VIDEOS, is_litter, suffix_of
 from crackfleet.archive.photos import MIN_SIDE_PX, decode_colour, open_photo
 from crackfleet.archive.videos import Video
 from crackfleet.errors import BadFileError, StorageError
-from crackfleet.frames import Frame
+from crackfleet.records import Frame
 from crackfleet.storage import Entry, Location
 
 MAX_FRAME_PIXELS = 36_000_000

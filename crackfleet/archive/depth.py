@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from crackfleet.archive.clip_files import CAMERA
+from crackfleet.archive.decoders import silent_opencv
 from crackfleet.archive.facts import parse_number
 from crackfleet.archive.spreadsheets import key_of
 from crackfleet.errors import BadFileError
-from crackfleet.frames import DepthCamera
+from crackfleet.records import DepthCamera
 
 MAX_CAMERA_BYTES = 1024**2
 DEPTH_RANGE_M = (0.02, 100.0)
@@ -58,7 +59,8 @@ def require_16_bits(name: str, mode: str) -> None:
 
 def decode_depth(data: bytes) -> np.ndarray | None:
     """(height, width) uint16, or None if damaged. Some cameras write 65535 for no reading."""
-    depth = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    with silent_opencv():
+        depth = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     return None if depth is None else cv2.threshold(depth, 65534, 0, cv2.THRESH_TOZERO_INV)[1]
 
 

@@ -45,6 +45,10 @@ class Facts:
     def material_or_default(self) -> Material | None:
         return self.material or (None if "material" in self.unknown else Material.REINFORCED)
 
+    @property
+    def source_or_default(self) -> str | None:
+        return self.material_source if self.material or "material" in self.unknown else "default"
+
     def after(self, earlier: Facts | None) -> Facts:
         """A file that has become unreadable leaves in force what it last said."""
         if self.unreadable and earlier is not None:
@@ -52,7 +56,7 @@ class Facts:
         return self
 
 
-def unreadable(problem: str) -> Facts:
+def unreadable_facts(problem: str) -> Facts:
     return Facts(unknown=("scale", "material"), problems=(problem,), unreadable=True)
 
 

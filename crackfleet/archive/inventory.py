@@ -11,6 +11,7 @@ from crackfleet.archive.facts import Facts, parse_material, parse_number
 from crackfleet.archive.listing import INVENTORY
 from crackfleet.archive.spreadsheets import read_rows
 from crackfleet.errors import BadFileError
+from crackfleet.words import loose_id
 
 MAX_INVENTORY_BYTES = 1024**3
 _AXES = {("latitude", "lat"): 90, ("longitude", "lon", "long", "lng"): 180}
@@ -31,11 +32,6 @@ def parse_inventory(data: bytes, bridge_ids: Collection[str]) -> dict[str, Facts
     matches = {name: rows.get(name) or loose.get(loose_id(name)) for name in bridge_ids if name}
     found = {name: _agreed(name, own) for name, own in matches.items() if own}
     return _rounded_away(rows.keys(), matches.keys() - found.keys()) | found
-
-
-def loose_id(bridge_id: str) -> str:
-    """What is left of an id in a spreadsheet."""
-    return re.sub(r"^0*(.+?)(?:(?<=\d)\.0)?$", r"\1", bridge_id.strip().casefold())
 
 
 def _rows(data: bytes) -> Iterator[tuple[str, Facts]]:

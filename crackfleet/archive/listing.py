@@ -1,6 +1,7 @@
 """The archive's listing, sorted into bridges. No file is opened."""
 
 import hashlib
+import os
 import pickle
 import re
 import zlib
@@ -11,10 +12,10 @@ from itertools import batched, chain, groupby
 
 from crackfleet.archive.clip_files import CAMERA
 from crackfleet.archive.layout import NO_BRIDGE, Layout, is_usual, single_layout
-from crackfleet.archive.names import IMAGES, folders_above, is_litter, suffix_of
+from crackfleet.archive.names import IMAGES, PHOTOS, folders_above, is_litter, suffix_of
 from crackfleet.archive.settings import USUAL_LAYOUT
 from crackfleet.errors import MissingError
-from crackfleet.storage import Entry, Location
+from crackfleet.storage import Entry, Location, Where, locate
 
 SIDECARS = {"inspection.yaml", "inspection.yml", "inspection.yaml.txt"}
 INVENTORY = "bridges.csv"
@@ -77,6 +78,18 @@ def list_archive(
         if not only or bridge_id in only:
             listing.bridges.setdefault(bridge_id, Entries()).extend(own)
     return listing
+
+
+def photos_in(where: Where) -> list[Where]:
+    """Returns a file itself, or the photos below a folder without the overlays of `detect`."""
+    folder = locate(where)
+    if suffix_of(folder.name) in IMAGES or os.path.isfile(folder.url):
+        return [where]
+    paths = [entry.path for entry in folder.walk(is_litter)]
+    found = [p for p in paths if suffix_of(p) in PHOTOS and not p.endswith(".cracks.jpg")]
+    if not found:
+        raise MissingError(f"{folder}: no photos found; check the path")
+    return [folder / path for path in found]
 
 
 def is_sidecar(entry: Entry) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image
 
-from crackfleet.archive.pillow import damaged, using_pillow
-from crackfleet.errors import BadFileError
+from crackfleet.archive.decoders import damaged, using_pillow
+from crackfleet.errors import BadFileError, UsageError
 
 MAX_PIXELS = 260_000_000
 MAX_SIDE_PX = 32_000  # OpenCV samples images with 16-bit coordinates
@@ -39,7 +39,10 @@ def open_photo(data: bytes) -> Image.Image:
     if not data:
         raise BadFileError("the file is empty")
     with using_pillow():
-        image = Image.open(io.BytesIO(data), formats=_formats(data))
+        return _within_limits(_open(data))
+
+
+def _within_limits(image: Image.Image) -> Image.Image:
     size = f"{image.width} x {image.height} px"
     if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE_PX:
         raise BadFileError(
@@ -50,13 +53,12 @@ def open_photo(data: bytes) -> Image.Image:
     return image
 
 
-def _formats(data: bytes) -> tuple[str, ...]:
-    if data[8:12] not in HEIF_BRANDS:
-        return FORMATS
-    import pi_heif
+def _open(data: bytes) -> Image.Image:
+    if data[8:12] not in HEIF_BRANDS or b"avif" in data[12:32]:
+        return Image.open(io.BytesIO(data), formats=FORMATS)
+    from pi_heif import HeifImageFile  # registering it with Pillow would change the host program
 
-    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, decode_threads=1)
-    return (*FORMATS, "HEIF")
+    return HeifImageFile(io.BytesIO(data))
 
 
 def decode_grey(data: bytes) -> np.ndarray:
@@ -74,6 +76,17 @@ def decode_colour(data: bytes) -> np.ndarray:
         return cv2.cvtColor(decode_grey(data), cv2.COLOR_GRAY2RGB)
     with using_pillow():
         return _upright(np.array(image.convert("RGB")), image)
+
+
+def pixels_of_array(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the grey and RGB pixels of a caller's array: grey of any type, or 8-bit RGB(A)."""
+    with using_pillow():
+        try:
+            image = Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
+        except TypeError, ValueError, IndexError:
+            raise UsageError("give a (height, width) grey array, or an 8-bit RGB one") from None
+        grey = _any_format(_within_limits(image))
+        return grey, np.array((image if array.ndim == 3 else Image.fromarray(grey)).convert("RGB"))
 
 
 def _fast_jpeg(data: bytes) -> np.ndarray | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from crackfleet.archive.facts import Facts, Topic, parse_material, parse_number, unreadable
+from crackfleet.archive.facts import Facts, Topic, parse_material, parse_number, unreadable_facts
 from crackfleet.archive.scale import DISTANCE_RANGE_M, MM_PER_PX_RANGE
 from crackfleet.archive.spreadsheets import key_of
 from crackfleet.errors import BadFileError
@@ -31,7 +31,7 @@ def parse_sidecar(path: str, data: bytes) -> Facts:
     try:
         pairs = _pairs(data)
     except BadFileError as error:
-        return unreadable(f"{path}: {error}")
+        return unreadable_facts(f"{path}: {error}")
     values: dict[str, Any] = {}
     unknown, problems = set(), []
     for key, text in pairs:

@@ -18,7 +18,7 @@ MAX_CLIP_BYTES = 256 * 1024**3
 COLD = "it is in cold storage; restore it to have it scored"
 
 
-class Verdict(NamedTuple):
+class Exclusion(NamedTuple):
     status: Status
     reason: str
 
@@ -30,7 +30,7 @@ class Source(NamedTuple):
     kind: Kind
     size: int
     stamp: str
-    verdict: Verdict | None
+    verdict: Exclusion | None
     files: tuple[Entry, ...] = ()  # of a clip
     modified_s: float = 0.0
     day: datetime.date | None = None  # of its folder
@@ -71,24 +71,26 @@ def _source(
     try:
         day = layout.date_of(entry.path, is_folder=bool(files) and entry not in files)
     except BadFileError as error:
-        verdict = verdict if entry.problem else Verdict(Status.REJECTED, str(error))
+        verdict = verdict if entry.problem else Exclusion(Status.REJECTED, str(error))
     kind = Kind.CLIP if files else Kind.PHOTO
     return Source(entry.path, kind, entry.size, entry.stamp, verdict, files, entry.modified_s, day)
 
 
-def _verdict(entry: Entry, files: tuple[Entry, ...], twins: dict[str, str]) -> Verdict | None:
+def _verdict(entry: Entry, files: tuple[Entry, ...], twins: dict[str, str]) -> Exclusion | None:
     if entry.problem:
-        return Verdict(Status.FAILED, entry.problem)
+        return Exclusion(Status.FAILED, entry.problem)
     suffix = suffix_of(entry.path)
     if entry in files and suffix in names.OTHER_VIDEOS:
-        return Verdict(Status.SKIPPED, "only MP4 and MOV videos are read; convert it")
+        return Exclusion(Status.SKIPPED, "only MP4 and MOV videos are read; convert it")
     if not files and suffix in names.RAW_PHOTOS and (twin := twins.get(_stem(entry.path))):
-        return Verdict(Status.SKIPPED, f"the RAW twin of {twin.rpartition('/')[2]}")
+        return Exclusion(Status.SKIPPED, f"the RAW twin of {twin.rpartition('/')[2]}")
     if not files and suffix in names.RAW_PHOTOS | names.OTHER_PHOTOS:
-        return Verdict(Status.SKIPPED, f"{suffix.upper()} files are not read; add a JPEG of it")
+        return Exclusion(Status.SKIPPED, f"{suffix.upper()} files are not read; add a JPEG of it")
     limit_bytes = MAX_CLIP_BYTES if files else MAX_PHOTO_BYTES
     if entry.size > limit_bytes:
-        return Verdict(Status.REJECTED, f"it is past the limit of {limit_bytes >> 30} GiB")
+        return Exclusion(Status.REJECTED, f"it is past the limit of {limit_bytes >> 30} GiB")
     if len(files) > 2 * MAX_FRAMES + 1:
-        return Verdict(Status.REJECTED, f"it is past the limit of {MAX_FRAMES:,} frames; split it")
-    return Verdict(Status.SKIPPED, COLD) if entry.cold else None
+        return Exclusion(
+            Status.REJECTED, f"it is past the limit of {MAX_FRAMES:,} frames; split it"
+        )
+    return Exclusion(Status.SKIPPED, COLD) if entry.cold else None

@@ -10,6 +10,7 @@ from crackfleet.errors import BadFileError
 
 SEPARATORS = ",;\t|"
 MAX_TITLE_ROWS = 20
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def key_of(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
-from crackfleet.archive.pillow import using_pillow
+from crackfleet.archive.decoders import using_pillow
 from crackfleet.errors import BadFileError
 from crackfleet.records import CameraTags
 

@@ -1,26 +1,30 @@
 """The frames of an MP4 or MOV file."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from crackfleet.archive.decoders import silent_opencv
 from crackfleet.errors import BadFileError
+from crackfleet.host import environment
 
 # Whatever its name, FFmpeg would follow a playlist to other files and hosts. Its own messages
 # would repeat ours.
-os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "format_whitelist;mov|protocol_whitelist;file"
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+_FFMPEG = {
+    "OPENCV_FFMPEG_CAPTURE_OPTIONS": "format_whitelist;mov|protocol_whitelist;file",
+    "OPENCV_FFMPEG_LOGLEVEL": "-8",
+}
+_BOXES = {b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"uuid", b"sidx"}
 MAX_FAILED_READS = 300  # in a row; past the longest usual run of frames that depend on a lost one
 MAX_BOXES = 1_000_000
 
 
 class Video:
     def __init__(self, file: Path) -> None:
-        self._capture = cv2.VideoCapture(str(file), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+        with environment(**_FFMPEG), silent_opencv():
+            self._capture = cv2.VideoCapture(str(file), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
         if not self._capture.isOpened():
             raise BadFileError("it is not a readable MP4 or MOV video; it may be truncated")
         if _is_cut_short(file):
@@ -37,7 +41,8 @@ class Video:
         given = failed = 0
         try:
             while failed < MAX_FAILED_READS:
-                read, bgr = self._capture.read()
+                with silent_opencv():
+                    read, bgr = self._capture.read()
                 if read:
                     yield from [None] * failed
                     yield cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
@@ -59,16 +64,7 @@ def _is_cut_short(file: Path) -> bool:
             head = stream.read(16)
             length = int.from_bytes(head[:4])
             length = int.from_bytes(head[8:]) if length == 1 else length
-            if length < 8 or head[4:8] not in (
-                b"ftyp",
-                b"moov",
-                b"mdat",
-                b"moof",
-                b"free",
-                b"wide",
-                b"uuid",
-                b"sidx",
-            ):
+            if length < 8 or head[4:8] not in _BOXES:
                 return False  # the end, or a maker's own trailer
             if (at := at + length) > size:
                 return True

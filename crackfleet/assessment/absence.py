@@ -6,9 +6,9 @@ from enum import Enum, auto
 import numpy as np
 
 from crackfleet.assessment.changes import VISIBLE_PX
-from crackfleet.geometry import inside, moved, zoom_at
+from crackfleet.geometry import inside, transform_points, zoom_at
 from crackfleet.matching.outlines import Outline
-from crackfleet.matching.photo_graph import Photo, Survey
+from crackfleet.matching.photo_graph import Photo, PhotoGraph
 from crackfleet.matching.registration import is_same_surface
 
 MIN_COVERED = 0.8  # of the crack's length
@@ -16,39 +16,39 @@ BORDER_PX = 8
 SAME_DETAIL = 0.8  # less than this share of the other photo's detail is blur
 
 
-class Evidence(Enum):
+class Visibility(Enum):
     ABSENT = auto()  # its place was photographed well enough, and it is not there
     UNCLEAR = auto()  # its place was photographed, but the photos prove nothing
     UNSEEN = auto()
 
 
-def look_for(outline: Outline, inspection: datetime.date, survey: Survey) -> Evidence:
+def look_for(outline: Outline, inspection: datetime.date, graph: PhotoGraph) -> Visibility:
     covered, clear = np.zeros((2, len(outline.points)), bool)
     width = float(np.nanmedian(outline.widths))
-    for seen in outline.shown:
-        own = np.linalg.inv(outline.to_chart[seen])
-        for photo, homography in survey.neighbours[seen.photo].items():
+    for sighting in outline.shown:
+        own = np.linalg.inv(outline.to_reference[sighting])
+        for photo, homography in graph.neighbours[sighting.photo].items():
             if photo.inspection != inspection:
                 continue
-            points = moved(outline.points, homography @ own)
-            within = inside(points, photo.look.shape, BORDER_PX)
+            points = transform_points(outline.points, homography @ own)
+            within = inside(points, photo.surface.shape, BORDER_PX)
             if not (within & ~clear).any():
                 continue
             back = np.linalg.inv(homography)
-            if not is_same_surface(photo.look, seen.photo.look, back, points[within]):
+            if not is_same_surface(photo.surface, sighting.photo.surface, back, points[within]):
                 continue
             covered |= within
             width_px = width * zoom_at(homography @ own, outline.points[within].mean(axis=0))
-            if _would_show(photo, seen.photo, width_px):
+            if _would_show(photo, sighting.photo, width_px):
                 clear[within] |= ~photo.may_show(points[within])
     shares = [outline.steps[part].sum() / outline.steps.sum() for part in (clear, covered)]
     if shares[0] >= MIN_COVERED:
-        return Evidence.ABSENT
-    return Evidence.UNCLEAR if shares[1] >= MIN_COVERED else Evidence.UNSEEN
+        return Visibility.ABSENT
+    return Visibility.UNCLEAR if shares[1] >= MIN_COVERED else Visibility.UNSEEN
 
 
 def _would_show(photo: Photo, finder: Photo, width_px: float) -> bool:
     """Another model may have other blind spots, so only the same one counts."""
-    blur = max(SAME_DETAIL * finder.look.detail / photo.look.detail, 1)
+    blur = max(SAME_DETAIL * finder.surface.detail / photo.surface.detail, 1)
     least_px = max(VISIBLE_PX * blur**2, photo.finest_px)
     return photo.complete and photo.model == finder.model and width_px >= least_px

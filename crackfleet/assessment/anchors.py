@@ -14,7 +14,7 @@ MOSTLY = 0.5
 BRANCH_PX, BRANCH_SHARE, OFF_COURSE_PX = 60, 0.2, 24
 
 
-def speaks_of(correction: Correction, crack: Crack) -> bool:
+def applies_to(correction: Correction, crack: Crack) -> bool:
     """Whether a crack in the same photo, perhaps by another model, is the one that was corrected.
 
     A find that is mostly something else is not dismissed for holding a dismissed stretch.

@@ -1,178 +1,204 @@
-"""The pure function from one bridge's stored state, results and corrections to its rows."""
+"""The assessment of one bridge: from its stored results and corrections to all its rows."""
 
-import datetime
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
 
 from crackfleet.archive.layout import Layout
-from crackfleet.assessment import corrections as corrected
 from crackfleet.assessment.bridge_state import BridgeState
-from crackfleet.assessment.observations import Scored, observations, scored_rows
+from crackfleet.assessment.corrections import (
+    by_content,
+    corrected_rating,
+    hits_on,
+    review_of,
+    with_restored_cracks,
+)
+from crackfleet.assessment.forecast import with_forecast
+from crackfleet.assessment.growth import RatedSightings, measure_growth, reference_scale
+from crackfleet.assessment.observation_rows import crack_row, observation_row
+from crackfleet.assessment.observations import Observation, list_observations
+from crackfleet.assessment.priority import summarise
+from crackfleet.assessment.rated_cracks import RatedCrack, rate_cracks
 from crackfleet.assessment.totals import bridge_row, inspection_row
-from crackfleet.assessment.trends import best_sighting, chart_scale, reading_row, trend_row
+from crackfleet.assessment.track_rows import best_sighting, reading_row, trend_of, trend_row
 from crackfleet.assessment.yearly_views import YearlyView, yearly_views
-from crackfleet.geometry import packed
+from crackfleet.geometry import pack_homography
 from crackfleet.matching.outlines import Outline, outlines
-from crackfleet.matching.photo_graph import Photo, Survey
-from crackfleet.matching.scales import pass_scales
-from crackfleet.matching.tracks import Seen, Track, find_tracks, name_tracks
-from crackfleet.matching.viewpoints import places
-from crackfleet.records import Correction, Look, Mark, Match, Place, Result, photo_key
+from crackfleet.matching.photo_graph import Photo, PhotoGraph
+from crackfleet.matching.scales import PassedScale, pass_scales
+from crackfleet.matching.tracks import Sighting, find_tracks, name_tracks
+from crackfleet.matching.viewpoints import viewpoints
+from crackfleet.records import (
+    Correction,
+    PhotoKey,
+    PhotoMatch,
+    RatePrior,
+    Result,
+    SurfaceDescriptor,
+    TrackAnchor,
+    Viewpoint,
+)
 from crackfleet.settings import Settings
+from crackfleet.states import is_steel_element
 from crackfleet.tables.history_schema import BridgeRow, CorrectionRow, ReadingRow, TrendRow
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow, Review
 from crackfleet.tables.store import ResultKey
 
+# Takes the yearly views of each track, and returns the fusion model's probabilities for each.
+type ClassifyViews = Callable[[dict[str, list[YearlyView]]], dict[str, tuple[float, ...]]]
 
-class Stored(NamedTuple):
+
+class StoredBridge(NamedTuple):
+    """All that the store holds of one bridge."""
+
+    bridge_id: str
     state: BridgeState
     results: Mapping[ResultKey, Result]
-    looks: Callable[[set[str]], Mapping[str, Look]]  # those in these files, by key
-    matches: Sequence[Match]  # only to save time
-    corrections: Sequence[Correction] = ()
+    read_descriptors: Callable[[set[str]], Mapping[PhotoKey, SurfaceDescriptor]]  # by file name
+    matches: Sequence[PhotoMatch]  # they only save time
+    corrections: Sequence[Correction]
 
 
 @dataclass
-class Folded:
+class Assessment:
+    """A bridge's rows of each table, and what the store keeps for the next assessment."""
+
+    matches: list[PhotoMatch]
+    anchors: list[TrackAnchor]
+    viewpoints: list[Viewpoint] = field(default_factory=list)
     observations: list[ObservationRow] = field(default_factory=list)
     cracks: list[CrackRow] = field(default_factory=list)
     inspections: list[InspectionRow] = field(default_factory=list)
     readings: list[ReadingRow] = field(default_factory=list)
-    trends: list[TrendRow] = field(default_factory=list)  # without life and the fusion state
+    trends: list[TrendRow] = field(default_factory=list)
     corrections: list[CorrectionRow] = field(default_factory=list)
-    bridge: BridgeRow | None = None  # without what follows from `trends`
-    sequences: dict[str, list[YearlyView]] = field(default_factory=dict)  # by track
-    places: list[Place] = field(default_factory=list)
-    marks: list[Mark] = field(default_factory=list)
-    matches: list[Match] = field(default_factory=list)
+    bridge: BridgeRow | None = None  # without its rank, which needs the fleet
 
 
-def fold(bridge_id: str, stored: Stored, settings: Settings, layout: Layout) -> Folded:
-    listed = observations(bridge_id, stored.state, stored.results, settings.inspection_days, layout)
-    corrections = corrected.by_content(stored.corrections)
-    scored = [corrected.with_anchors(it, corrections) for it in listed if isinstance(it, Scored)]
-    photos = _photos(scored, stored.looks({item.result.kept_in for item in scored}))
-    survey, by_path = _survey(scored, photos, stored.matches, settings)
-    rows = [by_path[it.row.path][0] if isinstance(it, Scored) else it for it in listed]
-    dates = sorted({datetime.date.fromisoformat(r.inspection_id) for r in rows if r.inspection_id})
-    follower = _Follower(photos, by_path, survey, dates, corrections, settings)
-    folded, tracks = follower.folded, find_tracks(survey)
-    folded.marks = name_tracks(bridge_id, tracks, stored.state.marks)
-    for track in tracks:
-        follower.add(track)
-    newest = {crack.crack_id: crack for _, crack in follower.rows.values()}
-    for row in rows:
-        cracks = [newest[crack.crack_id] for crack in by_path.get(row.path, (row, []))[1]]
-        folded.observations.append(corrected.corrected_observation(row, cracks))
-        folded.cracks += cracks
-    folded.inspections = [
-        inspection_row(list(group), settings.limits)
-        for inspection_id, group in groupby(folded.observations, lambda row: row.inspection_id)
-        if inspection_id
+def assess_bridge(
+    stored: StoredBridge,
+    settings: Settings,
+    layout: Layout,
+    priors: Mapping[str, RatePrior],
+    classify: ClassifyViews,
+) -> Assessment:
+    """Matches the photos, rates and corrects their cracks, and follows each over the years."""
+    bridge_id, corrections = stored.bridge_id, by_content(stored.corrections)
+    listed = list_observations(stored.state, stored.results, settings.inspection_days, layout)
+    for one in listed:
+        one.result = one.result and with_restored_cracks(one.result, corrections)
+    photos = _photos(listed, stored)
+    graph, passed = _match(photos, stored.matches)
+    cracks = {
+        one: rate_cracks(bridge_id, one, passed.get(one), settings.limits)
+        for one in listed
+        if one.result
+    }
+    rated = _by_sighting(photos, cracks)
+    tracks = find_tracks(graph)
+    found = Assessment(graph.matches, name_tracks(bridge_id, tracks, stored.state.marks))
+    by_track, in_force = {track.id: outlines(track) for track in tracks}, dict[Correction, str]()
+    for track_id, own in list(by_track.items()):
+        hits = hits_on(own, corrections)
+        in_force |= {hit.correction: track_id for hit in hits}
+        if (review := review_of(hits, own)) is Review.NOT_A_CRACK:
+            del by_track[track_id]
+        for outline, sighting in ((o, sighting) for o in own for sighting in o.to_reference):
+            crack = rated[sighting]
+            crack.track_id, crack.review = track_id, review
+            crack.rating = corrected_rating(crack, sighting, outline, hits, settings.limits)
+
+    dates = sorted({one.inspection for one in listed if one.inspection})
+    followed, views = {}, {}
+    for track_id, own in by_track.items():
+        readings = [reading_row(bridge_id, outline, rated) for outline in own]
+        last, scale = readings[-1], reference_scale(own, rated) if len(own) > 1 else None
+        steel_mm = last.length_mm if is_steel_element(last.material, last.material_source) else None
+        growth = measure_growth(own, rated, scale, steel_mm, settings.trends)
+        followed[track_id] = readings, trend_of(own, growth, dates, graph), growth
+        found.readings += readings
+        found.viewpoints += _viewpoints(track_id, own, rated, photos, graph)
+        if scale and (some := yearly_views(own, best_sighting(own[-1], rated), scale.mm_per_px)):
+            views[track_id] = some
+    fusion = classify(views)
+    found.trends = [
+        with_forecast(trend_row(*parts, fusion.get(track_id)), priors, settings)
+        for track_id, parts in followed.items()
     ]
-    folded.corrections = [
-        CorrectionRow.of(bridge_id, correction, follower.in_force.get(id(correction)))
-        for correction in stored.corrections
+
+    found.observations = [
+        observation_row(bridge_id, o, cracks.get(o, ()), settings) for o in listed
     ]
+    found.cracks = [crack_row(bridge_id, crack) for some in cracks.values() for crack in some]
+    found.corrections = [
+        CorrectionRow.of(bridge_id, c, in_force.get(c)) for c in stored.corrections
+    ]
+    groups = groupby(found.observations, lambda row: row.inspection_id)
+    found.inspections = [inspection_row(list(own), settings.limits) for name, own in groups if name]
     if bridge_id and listed:
-        facts = stored.state.facts_of_bridge(rows[-1].path, layout)
-        parts = folded.observations, folded.inspections, folded.readings
-        folded.bridge = bridge_row(bridge_id, facts, *parts, settings.limits)
-    return folded
+        facts = stored.state.facts_of_bridge(listed[-1].path, layout)
+        parts = found.observations, found.inspections, found.readings
+        found.bridge = summarise(
+            bridge_row(bridge_id, facts, *parts, settings.limits), found.trends
+        )
+    return found
 
 
-def _photos(scored: Sequence[Scored], looks: Mapping[str, Look]) -> dict[Photo, Scored]:
+def _photos(listed: Sequence[Observation], stored: StoredBridge) -> dict[Photo, Observation]:
+    """Returns what takes part in matching: each photo, and each frame that shows a clip's crack."""
+    surfaces = stored.read_descriptors({one.result.kept_in for one in listed if one.result})
     photos = {}
-    for item in scored:
-        result, model = item.result, item.result.model_version.partition("+")[0]
-        assert item.row.inspection_id
-        inspection = datetime.date.fromisoformat(item.row.inspection_id)
-        frames = dict.fromkeys(crack.frame for crack in result.cracks) if result.clip else [None]
-        for frame in frames:
-            key, cracks = photo_key(result, frame), [c for c in result.cracks if c.frame == frame]
-            facts = inspection, model, not result.clip, result.quality.finest_px, result.doubts
-            photos[Photo(key, looks[key], cracks, *facts)] = item
+    for one in listed:
+        if not ((result := one.result) and one.inspection):
+            continue
+        for frame in dict.fromkeys(c.frame for c in result.cracks) if result.clip else [None]:
+            key, cracks = result.photo_key(frame), [c for c in result.cracks if c.frame == frame]
+            facts = result.quality.finest_px, result.doubts, result.kept_in
+            photos[Photo(key, surfaces[key], cracks, one.inspection, *facts)] = one
     return photos
 
 
-def _survey(
-    scored: Sequence[Scored],
-    photos: Mapping[Photo, Scored],
-    matches: Sequence[Match],
-    settings: Settings,
-) -> tuple[Survey, dict[str, tuple[ObservationRow, list[CrackRow]]]]:
-    """Which photos match, and by path the rows of each, with the scales that pass between them."""
-    given = {
-        photo: item.scale
-        for photo, item in photos.items()
-        if photo.complete and "scale" not in item.facts.unknown
-    }
+def _match(
+    photos: Mapping[Photo, Observation], matches: Sequence[PhotoMatch]
+) -> tuple[PhotoGraph, dict[Observation, PassedScale]]:
+    """Finds which photos overlap, and gives each that has no scale that of a matched one."""
+    given = {p: o.scale for p, o in photos.items() if p.complete and "scale" not in o.facts.unknown}
     can_pass = any(given.values())
 
     def wanted(first: Photo, second: Photo) -> bool:
-        return bool(first.cracks or second.cracks) or (
-            can_pass and not (given.get(first) and given.get(second))
-        )
+        lacks_scale = not (given.get(first) and given.get(second))
+        return bool(first.cracks or second.cracks) or (can_pass and lacks_scale)
 
-    survey = Survey(list(photos), matches, wanted)
-    passed = {photos[photo].row.path: found for photo, found in pass_scales(survey, given).items()}
-    return survey, {
-        it.row.path: scored_rows(it, passed.get(it.row.path), settings) for it in scored
+    graph = PhotoGraph(list(photos), matches, wanted)
+    passed = pass_scales(graph, given)
+    for photo, own in passed.items():
+        photos[photo].scale = own.scale(photo.surface.shape)
+    return graph, {photos[photo]: own for photo, own in passed.items()}
+
+
+def _by_sighting(
+    photos: Mapping[Photo, Observation], cracks: Mapping[Observation, list[RatedCrack]]
+) -> RatedSightings:
+    return {
+        Sighting(photo, number): crack
+        for photo, one in photos.items()
+        for number, crack in enumerate(c for c in cracks[one] if c.crack.frame == photo.key.frame)
     }
 
 
-class _Follower:
-    """Adds each track's rows to `folded`, and its id and corrections to its sightings in `rows`."""
-
-    def __init__(
-        self,
-        photos: Mapping[Photo, Scored],
-        by_path: Mapping[str, tuple[ObservationRow, list[CrackRow]]],
-        survey: Survey,
-        dates: Sequence[datetime.date],
-        corrections: Mapping[str, list[Correction]],
-        settings: Settings,
-    ) -> None:
-        self._photos, self._survey, self._dates = photos, survey, dates
-        self._corrections, self._settings = corrections, settings
-        self._kept_in = {photo.key: item.result.kept_in for photo, item in photos.items()}
-        self.folded = Folded(matches=survey.matches)
-        self.in_force: dict[int, str] = {}  # a track for the identity of each such correction
-        self.rows: dict[Seen, tuple[ObservationRow, CrackRow]] = {}
-        for photo, item in photos.items():
-            observation, cracks = by_path[item.row.path]
-            shown = [c for c in cracks if photo.cracks and c.frame == photo.cracks[0].frame]
-            self.rows |= {Seen(photo, n): (observation, crack) for n, crack in enumerate(shown)}
-
-    def add(self, track: Track) -> None:
-        seen_as, rows, folded = outlines(track), self.rows, self.folded
-        if self._review(track, seen_as) is Review.NOT_A_CRACK:
-            return
-        best = [best_sighting(outline, rows) for outline in seen_as]
-        readings = [reading_row(track.id, outline, rows) for outline in seen_as]
-        folded.readings += readings
-        scale = chart_scale(seen_as, rows) if len(seen_as) > 1 else None  # only changes need it
-        trend = trend_row(seen_as, readings, scale, rows, self._survey, self._dates, self._settings)
-        folded.trends.append(trend)
-        for photo, seen, homography in places(seen_as, best, self._survey):
-            row, crack_id = self._photos[photo].row, seen and rows[seen][1].crack_id
-            where = row.path, photo.key, self._kept_in[photo.key]
-            folded.places.append(Place(track.id, crack_id, *where, packed(homography)))
-        restored = any(seen.crack.restored for seen in track.to_chart)  # it may have no crop
-        if scale and not restored:
-            views = yearly_views(seen_as, best[-1], scale.mm_per_px, self._kept_in)
-            folded.sequences |= {track.id: views} if views else {}
-
-    def _review(self, track: Track, seen_as: Sequence[Outline]) -> Review | None:
-        hits = corrected.hits_on(seen_as, self._corrections)
-        review, limits = corrected.review_of(hits, seen_as), self._settings.limits
-        self.in_force |= {id(hit.correction): track.id for hit in hits}
-        for outline in seen_as:
-            for seen in outline.to_chart:
-                observation, crack = self.rows[seen]
-                if review:
-                    crack = corrected.corrected_crack(crack, seen, outline, hits, review, limits)
-                self.rows[seen] = observation, replace(crack, track_id=track.id)
-        return review
+def _viewpoints(
+    track_id: str,
+    own: Sequence[Outline],
+    rated: RatedSightings,
+    photos: Mapping[Photo, Observation],
+    graph: PhotoGraph,
+) -> list[Viewpoint]:
+    found = []
+    for photo, sighting, homography in viewpoints(
+        own, [best_sighting(o, rated) for o in own], graph
+    ):
+        crack_id = rated[sighting].crack_id if sighting else None
+        where = photos[photo].path, str(photo.key), photo.kept_in
+        found.append(Viewpoint(track_id, crack_id, *where, pack_homography(homography)))
+    return found

@@ -9,22 +9,22 @@ from pydantic import TypeAdapter
 from crackfleet.archive.facts import Facts, merge
 from crackfleet.archive.layout import Layout
 from crackfleet.archive.names import folders_above
-from crackfleet.records import Kind, Mark, Status
+from crackfleet.records import Kind, Status, TrackAnchor
 from crackfleet.tables.folder import Tables
-from crackfleet.tables.store import BridgeStore, Document, History, Note, record
+from crackfleet.tables.store import BridgeStore, Document, FileHistory, JournalEntry, record_attempt
 
 
 @dataclass
 class BridgeState:
-    files: dict[str, History] = field(default_factory=dict)
+    files: dict[str, FileHistory] = field(default_factory=dict)
     sidecars: dict[str, Facts] = field(default_factory=dict)  # by folder
     inventory: Facts | None = None
-    marks: list[Mark] = field(default_factory=list)  # they keep each track's id
+    marks: list[TrackAnchor] = field(default_factory=list)  # they keep each track's id
     opinions: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by `fingerprint`
 
-    def replay(self, notes: Iterable[Note]) -> None:
+    def replay(self, notes: Iterable[JournalEntry]) -> None:
         for note in notes:
-            record(self.files, note.attempt)
+            record_attempt(self.files, note.attempt)
 
     def adopt(self, sidecars: Mapping[str, Facts], inventory: Facts | None) -> None:
         for folder, facts in sidecars.items():
@@ -59,7 +59,7 @@ class BridgeState:
             if moved and path not in present:
                 del self.files[path]
             elif moved and latest.status is Status.REJECTED:
-                self.files[path] = History(latest, None)
+                self.files[path] = FileHistory(latest, None)
 
     def prune(self, present: Collection[str]) -> int:
         """Forget the paths that are gone, but not those in a folder that could not be listed."""

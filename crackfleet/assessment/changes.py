@@ -15,7 +15,7 @@ TRIM = 0.15  # at each end of the sorted widths: pores, crossings and gaps
 WIDTH_PX, WIDTH_SHARE, COARSER_SHARE = 0.15, 0.03, 0.1
 PART_PX, PART_MULTIPLE = 120, 1.5  # a stretch this long, that changed this much more than the whole
 LENGTH_PX, LENGTH_SHARE = 12, 0.08
-DOUBTFUL_SHARE = 0.25  # of the length of a faint line, which is found in pieces
+FAINT_SHARE = 0.25  # of the length of a faint line, which is found in pieces
 MIN_OWN_POINTS = 8
 VISIBLE_PX = 1.5  # a thinner stretch may be missed, so it is no evidence of lengthening
 
@@ -55,9 +55,7 @@ def compare(outlines: Sequence[Outline]) -> Comparison | None:
     compared = [outline for outline, _ in used]
     lengths = np.array([_length(outline, compared, pixels.max()) for outline in compared])
     sure = all(outline.shown[0].crack.is_clear for outline in compared)
-    length_errors = np.hypot(
-        LENGTH_PX * pixels, (LENGTH_SHARE if sure else DOUBTFUL_SHARE) * lengths
-    )
+    length_errors = np.hypot(LENGTH_PX * pixels, (LENGTH_SHARE if sure else FAINT_SHARE) * lengths)
     return Comparison(
         compared,
         _widths(widths, pixels),

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from crackfleet.assessment.anchors import has_branched, speaks_of
-from crackfleet.assessment.observations import Scored, widest_mm
+from crackfleet.assessment.anchors import applies_to, has_branched
+from crackfleet.assessment.rated_cracks import RatedCrack
+from crackfleet.assessment.rating import Rating, states_of
 from crackfleet.matching.outlines import Outline
-from crackfleet.matching.tracks import Seen
-from crackfleet.records import Correction, Verdict
-from crackfleet.states import Limits, State, crack_state, worst
-from crackfleet.tables.schema import CrackRow, ObservationRow, Review
+from crackfleet.matching.tracks import Sighting
+from crackfleet.records import Correction, Result, Verdict
+from crackfleet.states import Limits, State
+from crackfleet.tables.schema import Review
 
 GAUGE_ERROR_MM = 0.05  # the finest step of a crack gauge card
 LEAST_CHANGE_ERROR = 0.1  # as a share, of a gauge reading carried to a later photo
@@ -29,21 +30,21 @@ def by_content(corrections: Sequence[Correction]) -> dict[str, list[Correction]]
     return grouped
 
 
-def with_anchors(item: Scored, corrections: Mapping[str, list[Correction]]) -> Scored:
+def with_restored_cracks(result: Result, corrections: Mapping[str, list[Correction]]) -> Result:
     """A corrected crack that a new model no longer finds is put back as the old one saw it, so
     that a confirmed crack stays, and a dismissal still reaches the later views."""
-    cracks, own = list(item.result.cracks), corrections.get(item.result.content_hash, [])
+    cracks, own = list(result.cracks), corrections.get(result.content_hash, [])
     for correction in sorted(own, key=lambda one: one.at, reverse=True):
         undone = any(
             other.verdict is Verdict.UNDO
             and other.at >= correction.at
-            and speaks_of(other, correction.crack)
+            and applies_to(other, correction.crack)
             for other in own
         )
-        has_frame = any(c.frame == correction.crack.frame for c in cracks) or not item.result.clip
-        if has_frame and not undone and not any(speaks_of(correction, c) for c in cracks):
+        has_frame = any(c.frame == correction.crack.frame for c in cracks) or not result.clip
+        if has_frame and not undone and not any(applies_to(correction, c) for c in cracks):
             cracks.append(replace(correction.crack, restored=True))
-    return item._replace(result=replace(item.result, cracks=tuple(cracks))) if own else item
+    return replace(result, cracks=tuple(cracks))
 
 
 def hits_on(outlines: Sequence[Outline], corrections: Mapping[str, list[Correction]]) -> list[Hit]:
@@ -51,9 +52,9 @@ def hits_on(outlines: Sequence[Outline], corrections: Mapping[str, list[Correcti
     hits = [
         Hit(correction, outline)
         for outline in outlines
-        for seen in outline.to_chart
-        for correction in corrections.get(seen.photo.content_hash, ())
-        if speaks_of(correction, seen.crack)
+        for seen in outline.to_reference
+        for correction in corrections.get(seen.photo.key.content_hash, ())
+        if applies_to(correction, seen.crack)
     ]
     hits.sort(key=lambda hit: hit.correction.at)
     undone = [n for n, hit in enumerate(hits) if hit.correction.verdict is Verdict.UNDO]
@@ -71,56 +72,26 @@ def review_of(hits: Sequence[Hit], outlines: Sequence[Outline]) -> Review | None
     return Review.REOPENED if has_branched(outline, later) else Review.NOT_A_CRACK
 
 
-def corrected_crack(
-    row: CrackRow, seen: Seen, outline: Outline, hits: Sequence[Hit], review: Review, limits: Limits
-) -> CrackRow:
-    """A gauge reading holds for its inspection. Later ones scale it by the change in the photos."""
-    row = replace(row, review=review)
-    if review is Review.NOT_A_CRACK:
-        return _with_states(row, State.NONE, State.NONE, State.NONE)
+def corrected_rating(
+    rated: RatedCrack, seen: Sighting, outline: Outline, hits: Sequence[Hit], limits: Limits
+) -> Rating:
+    """Returns a sighting's rating under the corrections of its track.
+
+    A gauge reading holds for its inspection. Later ones scale it by the change in the photos.
+    """
+    if rated.review is Review.NOT_A_CRACK:
+        return rated.rating._replace(state=State.NONE, state_low=State.NONE, state_high=State.NONE)
     gauged = [
         h for h in hits if h.correction.gauge_mm and h.outline.inspection <= outline.inspection
     ]
-    if review is not Review.GAUGED or not gauged or seen not in outline.pixel_of:
-        return row
+    if rated.review is not Review.GAUGED or not gauged or seen not in outline.pixel_of:
+        return rated.rating
     correction, base = sorted(gauged, key=lambda hit: hit.outline.inspection)[-1]
     assert correction.gauge_mm
-    own_px = min(seen.crack.max_width_px * outline.pixel_of[seen][1], _widest_px(outline))
-    width_mm, error_mm = correction.gauge_mm * own_px / _widest_px(base), GAUGE_ERROR_MM
-    if base is not outline:
-        share = max(seen.crack.width_error_px / seen.crack.max_width_px, LEAST_CHANGE_ERROR)
-        error_mm = math.hypot(error_mm, share * width_mm)
-    states = (
-        crack_state(width_mm + sign * error_mm, limits.of(row.material)) for sign in (0, -1, 1)
-    )
-    median_mm = width_mm * seen.crack.width_px / seen.crack.max_width_px
-    row = replace(row, max_width_mm=width_mm, width_mm=median_mm, width_error_mm=error_mm)
-    return _with_states(row, *states)
-
-
-def _widest_px(outline: Outline) -> float:
-    """In the chart."""
-    return max(seen.crack.max_width_px * outline.pixel_of[seen][1] for seen in outline.shown)
-
-
-def _with_states(row: CrackRow, state: State, low: State, high: State) -> CrackRow:
-    row = replace(row, state=state, state_low=low, state_high=high)
-    return replace(
-        row, severity=state.severity, severity_low=low.severity, severity_high=high.severity
-    )
-
-
-def corrected_observation(row: ObservationRow, cracks: Sequence[CrackRow]) -> ObservationRow:
-    if not any(crack.review for crack in cracks):
-        return row
-    real = [crack for crack in cracks if crack.review is not Review.NOT_A_CRACK]
-    state = worst(crack.state for crack in real)
-    return replace(
-        row,
-        state=state,
-        severity=state.severity,
-        state_source="review",
-        cracks=len(real),
-        max_width_mm=widest_mm(real),
-        needs_review=any(crack.review is Review.REOPENED for crack in cracks),
-    )
+    own_px = min(outline.max_width_of(seen), max(map(outline.max_width_of, outline.shown)))
+    width_mm = correction.gauge_mm * own_px / max(map(base.max_width_of, base.shown))
+    share = max(seen.crack.width_error_px / seen.crack.max_width_px, LEAST_CHANGE_ERROR)
+    error_mm = math.hypot(GAUGE_ERROR_MM, 0 if base is outline else share * width_mm)
+    widths = width_mm * seen.crack.width_px / seen.crack.max_width_px, width_mm, error_mm
+    own_limits = limits.of(rated.observation.facts.material_or_default)
+    return Rating(*rated.rating[:3], *widths, *states_of(width_mm, error_mm, own_limits))

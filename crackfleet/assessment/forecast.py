@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from crackfleet.assessment.changes import LENGTH_SHARE
-from crackfleet.assessment.life import paris_age, spread_of, tally, years_to_go
+from crackfleet.assessment.life import normal_quantiles, paris_age, years_to_go
+from crackfleet.assessment.priors import sum_rates
 from crackfleet.assessment.rates import Z_90, Rate
-from crackfleet.records import Prior, Tally
+from crackfleet.records import RatePrior, RateSums
 from crackfleet.settings import Settings
 from crackfleet.states import State, is_steel_element
 from crackfleet.tables.history_schema import Trend, TrendRow
@@ -16,15 +17,15 @@ from crackfleet.tables.history_schema import Trend, TrendRow
 WIDTH, PARIS = "width", "paris"  # the fleet has a prior for each kind of rate
 
 
-def tallies(rows: Iterable[TrendRow]) -> dict[str, Tally]:
+def rate_sums(rows: Iterable[TrendRow]) -> dict[str, RateSums]:
     rates: dict[str, list[float]] = {}
     for row in rows:
         if found := _growth(row):
             rates.setdefault(found[0], []).append(found[1].per_year)
-    return {kind: tally(some) for kind, some in rates.items()}
+    return {kind: sum_rates(some) for kind, some in rates.items()}
 
 
-def with_life(row: TrendRow, priors: Mapping[str, Prior], settings: Settings) -> TrendRow:
+def with_forecast(row: TrendRow, priors: Mapping[str, RatePrior], settings: Settings) -> TrendRow:
     steel, limits = (
         is_steel_element(row.material, row.material_source),
         settings.limits.of(row.material),
@@ -74,6 +75,6 @@ def _gaps(row: TrendRow, limit_mm: float, steel: bool) -> np.ndarray:
     assert row.width_error_mm
     if steel:
         return paris_age(limit_mm) - paris_age(
-            spread_of(row.length_mm, LENGTH_SHARE * row.length_mm)
+            normal_quantiles(row.length_mm, LENGTH_SHARE * row.length_mm)
         )
-    return limit_mm - spread_of(row.max_width_mm, row.width_error_mm / Z_90)
+    return limit_mm - normal_quantiles(row.max_width_mm, row.width_error_mm / Z_90)

@@ -32,7 +32,7 @@ RULES: tuple[tuple[str, Callable[[TrendRow], bool]], ...] = (
     ("not rated, for lack of a scale or of width limits", lambda crack: crack.state in _UNRATED),
     ("micro and growing", _grows),
 )
-DOUBTFUL, MICRO, SOUND = (len(RULES) + step for step in (1, 2, 3))
+NOT_SHOWN_SOUND, MICRO, SOUND = (len(RULES) + step for step in (1, 2, 3))
 _FUSION_CLASSES = {State.MACRO: 3, State.MEDIUM: 5}
 
 
@@ -88,16 +88,18 @@ def urgency(crack: TrendRow) -> tuple[float | str, ...]:
 
 
 def _classify(bridge: BridgeRow, cracks: Sequence[TrendRow]) -> tuple[int, list[str]]:
-    doubts = _doubts(bridge)
+    gaps = _coverage_gaps(bridge)
     for number, (words, rule) in enumerate(RULES, 1):
         if meeting := [crack for crack in cracks if rule(crack)]:
-            return number, [_describe(words, meeting), *doubts]
+            return number, [_describe(words, meeting), *gaps]
         if bridge.fusion_set_state and _FUSION_CLASSES.get(bridge.fusion_set_state) == number:
-            return number, [f"a clip is {words} by the fusion model", *doubts]
+            return number, [f"a clip is {words} by the fusion model", *gaps]
     if cracks or bridge.fusion_set_state is State.MICRO:
         words = _describe("micro", cracks) if cracks else "a clip is micro by the fusion model"
-        return DOUBTFUL if doubts else MICRO, [words, *doubts]
-    return (DOUBTFUL, ["not shown to be sound", *doubts]) if doubts else (SOUND, ["no crack found"])
+        return NOT_SHOWN_SOUND if gaps else MICRO, [words, *gaps]
+    return (
+        (NOT_SHOWN_SOUND, ["not shown to be sound", *gaps]) if gaps else (SOUND, ["no crack found"])
+    )
 
 
 def _is_unreadable(bridge: BridgeRow) -> bool:
@@ -108,17 +110,17 @@ def _is_coarse(bridge: BridgeRow) -> bool:
     return (bridge.coarse_share or 0) > MOSTLY
 
 
-def _doubts(bridge: BridgeRow) -> list[str]:
-    doubts = []
+def _coverage_gaps(bridge: BridgeRow) -> list[str]:
+    gaps = []
     if _is_unreadable(bridge):
-        doubts.append(f"only {bridge.scored_share or 0:.0%} of the latest files could be scored")
+        gaps.append(f"only {bridge.scored_share or 0:.0%} of the latest files could be scored")
     if _is_coarse(bridge):
-        doubts.append(
+        gaps.append(
             "most of the latest photos are too coarse, blurred or badly lit to show a medium crack"
         )
     elif bridge.fine_share is not None and bridge.fine_share < MOSTLY:
-        doubts.append("most of the latest photos have no scale or no width limits")
-    return doubts
+        gaps.append("most of the latest photos have no scale or no width limits")
+    return gaps
 
 
 def _describe(words: str, cracks: Sequence[TrendRow]) -> str:

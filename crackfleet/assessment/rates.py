@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crackfleet.assessment.changes import Series
-from crackfleet.assessment.settings import Trends
+from crackfleet.settings import Trends
 
 Z_90 = 1.645
 # The standard errors that a change must exceed, before any allowance. A part is the pick of many.

@@ -29,16 +29,14 @@ def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Ratin
     if not sizes:
         state = crack_state(None, limits)
         return Rating(None, None, None, None, None, None, state, state, state)
-    widest_mm = sizes.max_width_mm
-    error_mm = math.hypot(crack.width_error_px * sizes.mm_per_px, sizes.error * widest_mm)
-    return Rating(
-        mm_per_px=sizes.mm_per_px,
-        scale_error=sizes.error,
-        length_mm=sizes.length_mm,
-        width_mm=sizes.width_mm,
-        max_width_mm=widest_mm,
-        width_error_mm=error_mm,
-        state=crack_state(widest_mm, limits),
-        state_low=crack_state(widest_mm - error_mm, limits),
-        state_high=crack_state(widest_mm + error_mm, limits),
-    )
+    error_mm = math.hypot(crack.width_error_px * sizes.mm_per_px, sizes.error * sizes.max_width_mm)
+    sized = sizes.mm_per_px, sizes.error, sizes.length_mm, sizes.width_mm, sizes.max_width_mm
+    return Rating(*sized, error_mm, *states_of(sizes.max_width_mm, error_mm, limits))
+
+
+def states_of(
+    width_mm: float, error_mm: float, limits: WidthLimits | None
+) -> tuple[State, State, State]:
+    """Returns the state of a width, then of the width less its error, and then plus its error."""
+    state, low, high = (crack_state(width_mm + sign * error_mm, limits) for sign in (0, -1, 1))
+    return state, low, high

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from crackfleet.archive.facts import Facts
-from crackfleet.assessment.observations import widest_mm
+from crackfleet.assessment.observation_rows import widest_mm
 from crackfleet.records import Flaw, Status
 from crackfleet.states import Limits, State, worst
 from crackfleet.tables.history_schema import BridgeRow, ReadingRow
@@ -27,7 +27,7 @@ def inspection_row(rows: list[ObservationRow], limits: Limits) -> InspectionRow:
         flawed=sum(row.quality not in (None, Flaw.NONE) for row in rows),
         needs_review=sum(bool(row.needs_review) for row in rows),
         cracks=sum(row.cracks or 0 for row in rows),
-        max_width_mm=widest_mm(rows),
+        max_width_mm=widest_mm(row.max_width_mm for row in rows),
         state=state,
         severity=state.severity if state else None,
         fine_share=sum(_fineness(rows, limits)) / len(states) if states else None,

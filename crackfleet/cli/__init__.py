@@ -4,9 +4,10 @@ import io
 import logging
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperOption
 
 from crackfleet import __version__
 from crackfleet.cli import (
@@ -26,6 +27,7 @@ from crackfleet.cli import (
 from crackfleet.cli.output import complain
 from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS, EXIT_USAGE, CrackfleetError, UsageError
 
+_display_type = TyperOption.display_type
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     *(demo.demo, detect.detect, score.score, nightly.nightly, status.status),
@@ -36,6 +38,11 @@ models.train.command("texture")(texture.train_texture)
 models.evaluate.command("texture")(texture.evaluate_texture)
 app.add_typer(models.train, name="train")
 app.add_typer(models.evaluate, name="evaluate")
+
+
+def _flag_type(option: TyperOption, ctx: Any) -> str | None:
+    """Typer would show <bool> beside each flag, as if it took a value."""
+    return None if option.is_flag else _display_type(option, ctx)
 
 
 def _show_version(asked: bool) -> None:
@@ -57,6 +64,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here uses it, and it starts slowly
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script, on any terminal
         sys.stdout.reconfigure(errors="backslashreplace")
+    TyperOption.display_type = _flag_type  # type: ignore[method-assign,assignment]
     log = logging.getLogger("crackfleet")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -2,17 +2,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import crackfleet
 from crackfleet.cli import output
 from crackfleet.cli.output import Config, Json, number, say
-from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS, BadFileError, StorageError, UsageError
+from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS
 from crackfleet.words import count
 
 if TYPE_CHECKING:
-    from crackfleet.actions.detect import Findings
+    from crackfleet.reporting.findings import Findings
 
 
 def detect(
-    photos: Annotated[list[str], typer.Argument(metavar="PHOTO...", help="Paths or s3:// URLs.")],
+    photos: Annotated[
+        list[str], typer.Argument(metavar="PHOTO...", help="Photos or folders; may be s3:// URLs.")
+    ],
     mm_per_px: Annotated[
         float | None, typer.Option(help="The scale. Without it, the camera's tags are tried.")
     ] = None,
@@ -24,52 +27,33 @@ def detect(
     json: Json = False,
 ) -> None:
     """Find the cracks in a few photos and draw them, without Ray."""
-    from crackfleet.actions.detect import PhotoDetector
-    from crackfleet.archive.facts import parse_material
-    from crackfleet.settings import load_settings
-
-    try:
-        chosen = parse_material(material)
-    except BadFileError as error:
-        raise UsageError(str(error)) from None
-    detector = PhotoDetector(load_settings(config), mm_per_px, chosen, out)
-    answers = []
-    for photo in photos:
-        try:
-            findings = detector(photo)
-        except (BadFileError, StorageError) as error:
-            output.complain(f"error: {error}")
-            continue
-        answers.append(_as_json(photo, findings))
-        if not json:
-            _show(photo, findings)
+    options: dict[str, Any] = {"config": config} | ({} if json else {"on_photo": _show})
+    found = crackfleet.detect(photos, out, mm_per_px=mm_per_px, material=material, **options)
+    for error in found.errors:
+        output.complain(f"error: {error}")
     if json:
-        output.say_json(answers)
-    if len(answers) < len(photos):
-        raise typer.Exit(EXIT_FAULTS if answers else EXIT_FAILED)
+        output.say_json([_as_json(findings) for findings in found])
+    if found.errors:
+        raise typer.Exit(EXIT_FAULTS if found else EXIT_FAILED)
 
 
-def _as_json(photo: str, findings: Findings) -> dict[str, Any]:
-    in_pixels = ("length_px", "width_px", "max_width_px", "confidence", "texture_probability")
+def _as_json(findings: Findings) -> dict[str, Any]:
     return {
-        "path": photo,
+        "path": findings.path,
         "state": findings.state,
         "mm_per_px": findings.scale and findings.scale.mm_per_px,
         "scale_source": findings.scale and findings.scale.source,
         "quality": findings.quality.flaw,
         "finest_px": findings.quality.finest_px,
         "overlay": findings.overlay,
-        "cracks": [
-            {name: getattr(crack, name) for name in in_pixels} | rating._asdict()
-            for crack, rating in findings.cracks
-        ],
+        "cracks": findings.records(),
     }
 
 
-def _show(photo: str, findings: Findings) -> None:
+def _show(findings: Findings) -> None:
     scale = findings.scale
     basis = f"{scale.mm_per_px:.3g} mm per pixel" if scale else "no scale (give --mm-per-px)"
-    say(f"{photo}: {findings.state}, {count(len(findings.cracks), 'crack')}, {basis}")
+    say(f"{findings.path}: {findings.state}, {count(len(findings.cracks), 'crack')}, {basis}")
     if (quality := findings.quality).flaw != "good":
         say(f"It is {quality.flaw}, so it may hide cracks up to {quality.finest_px:.0f} px wide.")
     unit, factor = ("mm", scale.mm_per_px) if scale else ("px", 1)

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+import crackfleet
 from crackfleet.cli import output
 from crackfleet.cli.output import Json
 
@@ -14,9 +15,7 @@ def life(
     json: Json = False,
 ) -> None:
     """Remaining fatigue life from gauge readings, with a 90% interval."""
-    from crackfleet.actions.life import fatigue_life
-
-    lives = fatigue_life(file, limit)
+    lives = crackfleet.life(file, limit=limit)
     if json:
         output.say_json([{"crack": name, **own._asdict()} for name, own in lives.items()])
         return

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+import crackfleet
 from crackfleet.cli import output
 from crackfleet.cli.output import Json, TablesPath
 
@@ -23,22 +24,20 @@ def query(
     json: Json = False,
 ) -> None:
     """Ask the tables a question in SQL."""
-    from crackfleet.actions.query import WRITERS, answer, save_answer
+    from crackfleet.actions.query import WRITERS
     from crackfleet.reporting.cells import plain
 
+    result = crackfleet.query(tables, sql, out, bridge=bridge)
     if out:
-        save_answer(tables, sql, out, bridge)
         return
-    with answer(tables, sql, bridge) as (header, rows):
-        if csv or json:
-            WRITERS["csv" if csv else "json"](sys.stdout, header, rows)
-            return
-        shown = [
-            [f"{v:.6g}" if isinstance(v, float) else v if v is None else plain(v) for v in row]
-            for row in islice(rows, TABLE_ROWS)
-        ]
-        output.say_table(header, shown)
-        if next(rows, None):
-            output.complain(
-                f"These are the first {TABLE_ROWS:,} rows. For all, use --csv or --out."
-            )
+    rows = iter(result)
+    if csv or json:
+        WRITERS["csv" if csv else "json"](sys.stdout, result.columns, rows)
+        return
+    shown = [
+        [f"{v:.6g}" if isinstance(v, float) else v if v is None else plain(v) for v in row]
+        for row in islice(rows, TABLE_ROWS)
+    ]
+    output.say_table(result.columns, shown)
+    if next(rows, None):
+        output.complain(f"These are the first {TABLE_ROWS:,} rows. For all, use --csv or --out.")

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+import crackfleet
 from crackfleet.cli.output import Address, Config, TablesPath, say
 from crackfleet.words import count
 
@@ -15,10 +16,7 @@ def report(
     config: Config = None,
 ) -> None:
     """Build a static site with the ranked bridges, and the pictures behind each number."""
-    from crackfleet.pipelines.report import report as run
-    from crackfleet.settings import load_settings
-
-    built = run(tables, out, load_settings(config, cluster={"address": address}))
+    built = crackfleet.report(tables, out, address=address, config=config)
     say(
         f"Built {built.rebuilt:,} of {count(built.bridges, 'bridge page')}. Open {built.front_page}"
     )
@@ -38,6 +36,4 @@ def export(
     bridge: Annotated[str | None, typer.Option(metavar="ID", help="Only this bridge.")] = None,
 ) -> None:
     """Write GeoJSON for a map, crack lengths for a spreadsheet, or labels for training."""
-    from crackfleet.actions.export import export as run
-
-    say(f"Wrote {run(tables, out, form, bridge)} to {out}")
+    say(f"Wrote {crackfleet.export(tables, out, format=form, bridge=bridge)} to {out}")

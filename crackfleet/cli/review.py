@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
+import crackfleet
 from crackfleet.cli.output import TablesPath, say
-from crackfleet.errors import BadFileError, UsageError
 from crackfleet.words import count
 
 
@@ -21,19 +21,7 @@ def review(
     by: Annotated[str | None, typer.Option(help="Who says so. By default, your login.")] = None,
 ) -> None:
     """Dismiss or confirm cracks, or enter gauge readings. States and ranks follow."""
-    if bool(file) == bool(crack):
-        raise UsageError("give FILE.csv, or --crack with --verdict or --gauge-mm")
-    from crackfleet.actions.review import review as run
-    from crackfleet.scoring.correction_files import parse_entry, read_entries
-
-    if file:
-        entries = read_entries(file)
-    else:
-        cells = {"crack_id": crack, "verdict": verdict, "gauge_mm": gauge_mm}
-        try:
-            entries = [parse_entry(cells | {"bridge_id": bridge, "note": note})]
-        except BadFileError as error:
-            raise UsageError(str(error)) from None
-    added = run(tables, entries, by)
-    known = f" {len(entries) - added:,} already stood." if added < len(entries) else ""
-    say(f"Stored {count(added, 'correction')}, and updated the tables.{known}")
+    options = {"crack": crack, "verdict": verdict, "gauge_mm": gauge_mm, "bridge": bridge}
+    stored, stood = crackfleet.review(tables, file, **options, note=note, by=by)
+    known = f" {stood:,} already stood." if stood else ""
+    say(f"Stored {count(stored, 'correction')}, and updated the tables.{known}")

@@ -1,15 +1,17 @@
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import crackfleet
 from crackfleet.cli import output
 from crackfleet.cli.output import Address, Archive, Config, Json, MaxHours, Out, say
 from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS
 from crackfleet.words import count
 
 if TYPE_CHECKING:
-    from crackfleet.scoring.dry_run import Understood
+    from crackfleet.scoring.dry_run import BridgePreview
     from crackfleet.tables.schema import RunRow
 
 
@@ -37,21 +39,14 @@ def score(
     json: Json = False,
 ) -> None:
     """Score what is new in an archive, and bring the tables up to date."""
-    from crackfleet.pipelines.engine import RayEngine
-    from crackfleet.scoring.run import Request, run
-    from crackfleet.settings import load_settings
-
-    settings = load_settings(config, cluster={"address": address})
-    request = Request(
-        archive, out, settings, bridge or (), rescore, prune, max_hours, settle_minutes
-    )
+    options: dict[str, Any] = {"rescore": rescore, "prune": prune, "max_hours": max_hours}
+    options |= {"settle_minutes": settle_minutes, "address": address, "config": config}
+    score_all = partial(crackfleet.score, archive, out, bridge=bridge or (), **options)
     if dry_run:
-        from crackfleet.scoring.dry_run import dry_run as understand
-
-        _show_dry_run(understand(request), prune, json)
+        _show_dry_run(score_all(dry_run=True), prune, json)
         return
-    with output.progress() as on_progress, RayEngine(settings.cluster) as engine:
-        row = run(request, engine, on_progress)
+    with output.progress() as on_progress:
+        row = score_all(on_progress=on_progress)
     finish(row, out, json)
 
 
@@ -70,7 +65,7 @@ def show_run(row: RunRow, tables: str) -> None:
         say(line)
 
 
-def _show_dry_run(bridges: list[Understood], prune: bool, json: bool) -> None:
+def _show_dry_run(bridges: list[BridgePreview], prune: bool, json: bool) -> None:
     if json:
         left_out = [{"left_out": [one._asdict() for one in own.left_out]} for own in bridges]
         output.say_json(

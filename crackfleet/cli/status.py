@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+import crackfleet
 from crackfleet.cli import output
 from crackfleet.cli.output import Json, TablesPath, number, say
 from crackfleet.words import count
@@ -16,15 +17,14 @@ def status(
     json: Json = False,
 ) -> None:
     """Show recent runs, the backlog, and each rejected or failed file with its reason."""
-    from crackfleet.actions.status import read_status
+    from crackfleet.tables.ledger import whole_backlog
 
-    found = read_status(tables)
-    recent = found.runs[-runs:][::-1]
+    found = crackfleet.status(tables, runs=runs)
     if json:
         faults = [fault._asdict() for fault in found.faults]
         output.say_json(
             {
-                "runs": [asdict(run) for run in recent],
+                "runs": [asdict(run) for run in found.runs],
                 "unfinished": found.unfinished,
                 "backlog": {name: own._asdict() for name, own in found.backlog.items()},
                 "undelivered_alerts": found.alerts,
@@ -45,7 +45,7 @@ def status(
                 number(run.megapixels_per_s, 0),
                 run.error,
             )
-            for run in recent
+            for run in found.runs
         ],
     )
     say()
@@ -54,7 +54,7 @@ def status(
         say(f"{count(found.alerts, 'alert')} could not be delivered; check the webhook.")
     if found.backlog:
         largest = sorted(found.backlog.items(), key=lambda item: item[1], reverse=True)
-        whole = ("all", found.whole_backlog)
+        whole = ("all", whole_backlog(found.backlog))
         say()
         output.say_table(
             ["backlog", "files left", "GB", "postponed", "in cold storage"],

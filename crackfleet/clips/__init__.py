@@ -1,1 +1,1 @@
-"""clips."""
+"""Measuring each crack of a clip through its frames."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from crackfleet.geometry import inside, moved
-from crackfleet.matching.links import Line
-from crackfleet.records import Crack, Look
+from crackfleet.geometry import inside, transform_points
+from crackfleet.matching.links import DenseCentreline
+from crackfleet.records import Crack, SurfaceDescriptor
 
 BORDER_PX = 30  # nearer the edge than this, a frame cuts a stretch short
 BORDER_RANK = 0.5
@@ -18,10 +18,10 @@ UNSCALED_RANK = 1e-3  # any frame with depth shows a crack better than one witho
 MIN_SHARED, SURELY_SHARED = 8, 40  # points
 
 
-class Sighting(Line):
+class FrameSighting(DenseCentreline):
     """A crack as one frame shows it."""
 
-    def __init__(self, crack: Crack, view: Look, sharpness: float) -> None:
+    def __init__(self, crack: Crack, view: SurfaceDescriptor, sharpness: float) -> None:
         super().__init__(crack)
         self.crack, self.view = crack, view
         self.rank = sharpness * (1 if crack.sizes else UNSCALED_RANK)
@@ -43,10 +43,10 @@ class _Best(NamedTuple):
     spot: np.ndarray
 
 
-class Trail:
+class FollowedCrack:
     """Its points lie in the pixels of `view`, the frame that last showed it."""
 
-    def __init__(self, view: Look) -> None:
+    def __init__(self, view: SurfaceDescriptor) -> None:
         self.view = view
         self.to_now: np.ndarray | None = np.eye(3)  # None once the camera's motion was lost
         self.points = np.empty((0, 2))
@@ -59,19 +59,21 @@ class Trail:
         self._shown: deque[np.ndarray] = deque(maxlen=64)  # the lengths in single frames
 
     def placed(self) -> np.ndarray:
-        return self.points if self.to_now is None else moved(self.points, self.to_now)
+        return self.points if self.to_now is None else transform_points(self.points, self.to_now)
 
-    def move_to(self, view: Look) -> None:
+    def move_to(self, view: SurfaceDescriptor) -> None:
         """Stretches left more than a frame behind keep their length, but not their place."""
         motion = np.eye(3) if self.to_now is None else self.to_now
-        self._best = [best._replace(spot=moved(best.spot, motion)) for best in self._best]
+        self._best = [
+            best._replace(spot=transform_points(best.spot, motion)) for best in self._best
+        ]
         self.points = self.placed()
         close = inside(self.points, view.shape, -max(view.shape))
         self._passed += self._steps[~close].sum(axis=0)
         self._keep(close)
         self.view, self.to_now, self.strayed = view, np.eye(3), False
 
-    def absorb(self, other: Trail) -> None:
+    def absorb(self, other: FollowedCrack) -> None:
         """Both are in the same view, and have turned out to be pieces of one crack."""
         self._extend(other.points, other._ranks, other._steps)
         self._best += other._best
@@ -79,7 +81,7 @@ class Trail:
         self._length = np.maximum(self._length, other._length)
         self.seen, self.missed = max(self.seen, other.seen), min(self.missed, other.missed)
 
-    def add(self, sightings: list[Sighting]) -> None:
+    def add(self, sightings: list[FrameSighting]) -> None:
         """The pieces of this crack that the present frame shows."""
         beyond = self._steps[~inside(self.points, self.view.shape)].sum(axis=0)
         shown = np.sum([self._add(sighting) for sighting in sightings], axis=0)
@@ -108,7 +110,7 @@ class Trail:
         sizes = shown.sizes and replace(shown.sizes, length_mm=length_mm)
         return replace(shown, length_px=length_px, sizes=sizes)
 
-    def _add(self, sighting: Sighting) -> np.ndarray:
+    def _add(self, sighting: FrameSighting) -> np.ndarray:
         crack, points, reach_px = sighting.crack, sighting.points, 2 * sighting.reach_px
         known = KDTree(self.points).query(points, distance_upper_bound=reach_px)[1]
         earlier = np.append(self._ranks, -1)[known]

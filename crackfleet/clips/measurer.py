@@ -9,14 +9,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from crackfleet.clips.motion import View, sharpness
-from crackfleet.clips.tracker import Trails
-from crackfleet.frames import Frame
+from crackfleet.clips.motion import FrameThumbnail, sharpness
+from crackfleet.clips.tracker import ClipTracker
 from crackfleet.fusion.settings import FRAMES, Framing
 from crackfleet.fusion.windows import Window, cut_window
-from crackfleet.geometry import chained, moved
-from crackfleet.matching.extracts import keepsake
-from crackfleet.records import Crack, Keepsake
+from crackfleet.geometry import chain_homographies, transform_points
+from crackfleet.matching.extracts import extract_photo
+from crackfleet.records import Crack, Frame, PhotoExtract
 from crackfleet.vision.detector import Detector, likeliest_spot
 from crackfleet.vision.surface import square_on, with_depth
 
@@ -30,7 +29,7 @@ DEPTH_SAMPLES = 64  # across a frame, for the clip's median
 class _Shot:
     frame: Frame
     grey: np.ndarray
-    view: View
+    view: FrameThumbnail
     sharpness: float
     motion: np.ndarray | None  # from the frame before
 
@@ -43,7 +42,7 @@ class _Spot(NamedTuple):
     point: np.ndarray
 
 
-class Watch:
+class ClipMeasurer:
     """Exhaust `windows` first; the other results are complete then.
 
     `mm_per_px` is the owner's scale, which places windows in frames that have no depth.
@@ -53,11 +52,11 @@ class Watch:
         self, detector: Detector, framing: Framing, mm_per_px: float | None = None
     ) -> None:
         self._detector, self._framing, self._mm_per_px = detector, framing, mm_per_px
-        self._trails = Trails()
+        self._tracker = ClipTracker()
         self._motion: np.ndarray | None = None  # since the last measured frame
         self._depths = np.zeros(2**16, np.int64)
         self._last: _Shot | None = None
-        self._kept: list[Keepsake] = []
+        self._kept: list[PhotoExtract] = []
         self.frames, self.width_px, self.height_px = 0, 0, 0
 
     def windows(self, frames: Iterable[Frame]) -> Iterator[Window]:
@@ -73,21 +72,21 @@ class Watch:
             measured |= set() if following else {len(shots) - 1}
             spots = []
             for index, shot in enumerate(shots):
-                self._motion = chained(self._motion, shot.motion)
+                self._motion = chain_homographies(self._motion, shot.motion)
                 if index in measured:
                     spots.append(self._measure(shot))
             if window := self._window(shots, spots):
                 yield window
             del shots, spots
-            self._kept = self.keepsakes()
+            self._kept = self.extracts()
 
     def cracks(self) -> tuple[Crack, ...]:
         """Widest first."""
-        return tuple(sorted(self._trails.cracks(), key=_width, reverse=True))
+        return tuple(sorted(self._tracker.cracks(), key=_width, reverse=True))
 
-    def keepsakes(self) -> list[Keepsake]:
+    def extracts(self) -> list[PhotoExtract]:
         """Of the frames that its cracks are shown on."""
-        shown = self._trails.frames()
+        shown = self._tracker.frames()
         return [kept for kept in self._kept if kept.frame in shown]
 
     def depth_mm_per_px(self) -> float | None:
@@ -100,7 +99,7 @@ class Watch:
 
     def _shot(self, frame: Frame) -> _Shot:
         grey = cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY)
-        view = View(grey)
+        view = FrameThumbnail(grey)
         motion = self._last.view.follow(view) if self._last else None
         self._last = _Shot(frame, grey, view, sharpness(grey), motion)
         self.frames, (self.height_px, self.width_px) = self.frames + 1, grey.shape
@@ -115,15 +114,15 @@ class Watch:
             replace(with_depth(crack, shot.frame), frame=shot.frame.number)
             for crack in self._detector.cracks(shot.grey, logits)
         ]
-        self._trails.move(self._motion)
+        self._tracker.move(self._motion)
         self._motion = np.eye(3)
         if cracks:
-            kept = keepsake(shot.grey, cracks, shot.frame.number)
-            self._trails.see(kept.look, cracks, shot.sharpness)
+            kept = extract_photo(shot.grey, cracks, shot.frame.number)
+            self._tracker.see(kept.surface, cracks, shot.sharpness)
             self._kept.append(kept)
             widest = max(cracks, key=_interest)
             return _Spot(_interest(widest), shot, np.array(widest.widest_px))
-        self._trails.see_none(shot.grey.shape)
+        self._tracker.see_none(shot.grey.shape)
         likeness, point = likeliest_spot(logits)
         return _Spot((0, likeness), shot, point)
 
@@ -159,7 +158,7 @@ def _sharpest(shots: list[_Shot]) -> set[int]:
         step = (
             np.inf
             if shot.motion is None
-            else abs(moved(size[None] / 2, shot.motion) / size - 0.5).max()
+            else abs(transform_points(size[None] / 2, shot.motion) / size - 0.5).max()
         )
         travel += step
         if not (stretches and len(stretches[-1]) < STRETCH_FRAMES and travel < STRETCH_SHARE):

@@ -12,7 +12,7 @@ MIN_FOLLOWED, TOLERANCE_PX = 14, 0.7  # points that must agree, and how well
 MAX_ZOOM = 2.5
 
 
-class View:
+class FrameThumbnail:
     def __init__(self, grey: np.ndarray) -> None:
         shrink = max(1, round(max(grey.shape) / SIDE_PX))
         height, width = (max(side // shrink, 1) for side in grey.shape)
@@ -25,7 +25,7 @@ class View:
         offset = (shrink - 1) / 2
         self._to_frame = np.array([[shrink, 0, offset], [0, shrink, offset], [0, 0, 1]])
 
-    def follow(self, later: View) -> np.ndarray | None:
+    def follow(self, later: FrameThumbnail) -> np.ndarray | None:
         """From this frame's pixels to the next one's, by optical flow. None after a cut."""
         steps = [
             np.linspace(0.06, 0.94, count) * side

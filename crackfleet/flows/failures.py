@@ -6,7 +6,7 @@ from prefect.settings import get_current_settings
 from pydantic import TypeAdapter
 
 from crackfleet.actions.alerts import Alert, make_alert
-from crackfleet.errors import PassingError
+from crackfleet.errors import TransientError
 from crackfleet.storage import Location, locate
 from crackfleet.tables.folder import safe_name
 
@@ -18,7 +18,7 @@ def report_failure(tables: str, run_name: str, cause: str, send: Callable[[Alert
     try:
         resend_failures(tables, send)
         send(alert)
-    except PassingError:
+    except TransientError:
         (_outbox(tables) / f"{alert.id}.json").write(_ALERT.dump_json(alert))
 
 

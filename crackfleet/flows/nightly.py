@@ -3,7 +3,6 @@
 import logging
 import time
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -13,15 +12,15 @@ from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run, task_run
 from prefect.states import Cancelled, Failed
 
+import crackfleet
 from crackfleet.actions.alerts import announce
-from crackfleet.errors import ConflictError, CrackfleetError, PassingError
+from crackfleet.errors import ConflictError, CrackfleetError, TransientError
 from crackfleet.flows.failures import report_failure, resend_failures
 from crackfleet.flows.night import Night, failure_webhook
 from crackfleet.flows.summary import summary
-from crackfleet.pipelines.engine import RayEngine
 from crackfleet.pipelines.jobs import score_as_job
-from crackfleet.scoring.run import OnProgress, Preview, Request, preview, run
-from crackfleet.settings import Cluster
+from crackfleet.scoring.engine import OnProgress
+from crackfleet.scoring.run import Preview, Request, preview
 from crackfleet.tables.folder import safe_name
 from crackfleet.tables.schema import Outcome, RunRow
 from crackfleet.words import count
@@ -31,7 +30,7 @@ LOG_EVERY_S = 300
 log = logging.getLogger(__name__)
 
 
-class Shift:
+class NightRun:
     """One night's work. Prefect copies and inspects what tasks pass on, so they keep it here."""
 
     def __init__(self, night: Night) -> None:
@@ -50,44 +49,46 @@ class Shift:
         )
 
 
-def _is_passing(task: Any, task_run: Any, state: State[Any]) -> bool:
-    return isinstance(state.result(raise_on_failure=False), PassingError)
+def _is_transient(task: Any, task_run: Any, state: State[Any]) -> bool:
+    return isinstance(state.result(raise_on_failure=False), TransientError)
 
 
-@task(name="find-uploads", cache_policy=NO_CACHE, retry_condition_fn=_is_passing)
-def find_uploads(shift: Shift) -> int:
-    shift.found = preview(shift.request())
-    files = sum(len(plan.tasks) for plan in shift.found.plans)
+@task(name="find-uploads", cache_policy=NO_CACHE, retry_condition_fn=_is_transient)
+def find_uploads(tonight: NightRun) -> int:
+    tonight.found = preview(tonight.request())
+    files = sum(len(plan.tasks) for plan in tonight.found.plans)
     log.info("%s to open.", count(files, "file"))
     return files
 
 
-@task(name="score-and-update-trends", cache_policy=NO_CACHE, retry_condition_fn=_is_passing)
-def score(shift: Shift) -> RunRow:
+@task(name="score-and-update-trends", cache_policy=NO_CACHE, retry_condition_fn=_is_transient)
+def score_uploads(tonight: NightRun) -> RunRow:
     """Each bridge's trends follow as soon as its files are scored, so the two are one task."""
-    night = shift.night
+    night = tonight.night
     if night.cluster_file:
         with night.cluster_file.up(keep=night.settings.nightly.keep_cluster) as address:
-            return score_as_job(address, shift.request())
+            return score_as_job(address, tonight.request())
     if night.job_server:
-        return score_as_job(night.job_server, shift.request())
-    return _run_here(shift, night.settings.cluster)
+        return score_as_job(night.job_server, tonight.request())
+    return _run_here(tonight)
 
 
-@task(name="update-trends", cache_policy=NO_CACHE, retry_condition_fn=_is_passing)
-def update_trends(shift: Shift) -> RunRow:
+@task(name="update-trends", cache_policy=NO_CACHE, retry_condition_fn=_is_transient)
+def update_trends(tonight: NightRun) -> RunRow:
     """With no file to open, an edited sidecar or limit needs no cluster."""
-    return _run_here(shift, Cluster(address="local"))
+    return _run_here(tonight, "local")
 
 
-def _run_here(shift: Shift, cluster: Cluster) -> RunRow:
-    fresh = shift.found.listing if shift.found and task_run.run_count == 1 else None
-    request = shift.request()
-    request = replace(request, settings=request.settings.model_copy(update={"cluster": cluster}))
-    with RayEngine(cluster) as engine:
-        row = run(request, engine, _progress(), fresh)
+def _run_here(tonight: NightRun, address: str | None = None) -> RunRow:
+    fresh = tonight.found.listing if tonight.found and task_run.run_count == 1 else None
+    request = tonight.request()
+    limits: Any = {"max_hours": request.max_hours, "settle_minutes": request.settle_minutes}
+    places = request.archive, request.out, request.settings
+    row = crackfleet.score(
+        *places, **limits, address=address, on_progress=_progress(), listing=fresh
+    )
     if row.outcome is Outcome.FAILED:
-        raise PassingError(row.error)
+        raise TransientError(row.error)
     return row
 
 
@@ -103,30 +104,25 @@ def _progress() -> OnProgress:
     return note
 
 
-@task(name="send-alerts", cache_policy=NO_CACHE, retry_condition_fn=_is_passing)
-def send_alerts(shift: Shift) -> None:
-    if send := shift.night.webhook:
-        resend_failures(shift.night.tables.root.url, send)
-        log.info("Sent %s.", count(announce(shift.night.tables, send), "alert"))
+@task(name="send-alerts", cache_policy=NO_CACHE, retry_condition_fn=_is_transient)
+def send_alerts(tonight: NightRun) -> None:
+    if send := tonight.night.webhook:
+        resend_failures(tonight.night.tables.root.url, send)
+        log.info("Sent %s.", count(announce(tonight.night.tables, send), "alert"))
 
 
-@task(name="refresh-report", cache_policy=NO_CACHE, retry_condition_fn=_is_passing)
-def refresh_report(shift: Shift) -> None:
-    from crackfleet.pipelines.report import report
-
-    night = shift.night
-    settings = night.settings
-    if night.job_server:
-        settings = settings.model_copy(update={"cluster": Cluster(address="local")})
-    built = report(
-        night.tables.root, settings.nightly.report or night.tables.root / "report", settings
-    )
+@task(name="refresh-report", cache_policy=NO_CACHE, retry_condition_fn=_is_transient)
+def refresh_report(tonight: NightRun) -> None:
+    night = tonight.night
+    out = night.settings.nightly.report or night.tables.root / "report"
+    address = "local" if night.job_server else None
+    built = crackfleet.report(night.tables.root, out, night.settings, address=address)
     log.info("Built %s of %s.", count(built.rebuilt, "page"), built.front_page)
 
 
-@task(name="publish-summary", cache_policy=NO_CACHE, retry_condition_fn=_is_passing)
-def publish_summary(shift: Shift, row: RunRow) -> None:
-    night = shift.night
+@task(name="publish-summary", cache_policy=NO_CACHE, retry_condition_fn=_is_transient)
+def publish_summary(tonight: NightRun, row: RunRow) -> None:
+    night = tonight.night
     day = flow_run.scheduled_start_time.astimezone(ZoneInfo(night.settings.nightly.timezone)).date()
     key = safe_name(night.tables.root.url).lower()
     create_markdown_artifact(summary(day.isoformat(), row, night.tables), key=key)
@@ -153,26 +149,26 @@ def nightly(
 ) -> RunRow | State[Any]:
     """The settings file is read anew each night, and its secrets stay out of Prefect."""
     try:
-        return _work(Shift(Night(archive, out, config, max_hours)))
+        return _work(NightRun(Night(archive, out, config, max_hours)))
     except CrackfleetError as error:
         return Failed(message=str(error), data=error)
 
 
-def _work(shift: Shift) -> RunRow | State[Any]:
-    delays = list(shift.night.settings.nightly.retry_after_s)
-    patience: dict[str, Any] = {"retries": len(delays), "retry_delay_seconds": delays or 0}
-    files = find_uploads.with_options(**patience)(shift)
+def _work(tonight: NightRun) -> RunRow | State[Any]:
+    delays = list(tonight.night.settings.nightly.retry_after_s)
+    retrying: dict[str, Any] = {"retries": len(delays), "retry_delay_seconds": delays or 0}
+    files = find_uploads.with_options(**retrying)(tonight)
     with ExitStack() as stack:
         try:  # before any `ray up`, which would restart the cluster under the other run
-            stack.enter_context(shift.night.lock())
+            stack.enter_context(tonight.night.lock())
         except ConflictError as error:
             return Cancelled(message=str(error))
         try:
-            row = (score if files else update_trends).with_options(**patience)(shift)
+            row = (score_uploads if files else update_trends).with_options(**retrying)(tonight)
         finally:  # also of the bridges that a failed run did finish
-            briefly: dict[str, Any] = patience | {"retries": min(len(delays), 1)}
-            if send_alerts.with_options(**briefly)(shift, return_state=True).is_failed():
+            briefly: dict[str, Any] = retrying | {"retries": min(len(delays), 1)}
+            if send_alerts.with_options(**briefly)(tonight, return_state=True).is_failed():
                 log.warning("The alerts that were not delivered will be sent by the next run.")
-        publish_summary.with_options(**patience)(shift, row)
-        refresh_report.with_options(**patience)(shift)
+        publish_summary.with_options(**retrying)(tonight, row)
+        refresh_report.with_options(**retrying)(tonight)
     return row

@@ -1,12 +1,12 @@
 """Running the nightly flow now, or on its schedule."""
 
 import logging
-import os
 from typing import cast
 
 from crackfleet.errors import ConflictError
 from crackfleet.flows.night import FIRST_WEBHOOK_VARIABLE, Night
 from crackfleet.flows.server import prefect_api
+from crackfleet.host import environment
 from crackfleet.scoring.run import check_places
 from crackfleet.tables.folder import safe_name
 from crackfleet.tables.schema import RunRow
@@ -29,9 +29,8 @@ def serve(night: Night) -> None:
     is caught up at the next start."""
     check_places(night.archive, night.tables)
     own = night.settings.nightly
-    if own.webhook:
-        os.environ[FIRST_WEBHOOK_VARIABLE] = own.webhook.get_secret_value()
-    with prefect_api(scheduling=True):
+    webhook = own.webhook.get_secret_value() if own.webhook else ""
+    with environment(**{FIRST_WEBHOOK_VARIABLE: webhook}), prefect_api(scheduling=True):
         from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
         from prefect.schedules import Cron
         from prefect.types.entrypoint import EntrypointType

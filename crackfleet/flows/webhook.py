@@ -3,12 +3,13 @@
 import html
 import logging
 from dataclasses import asdict
+from unittest.mock import patch
 
 import httpx
 from pydantic import HttpUrl, ValidationError
 
 from crackfleet.actions.alerts import Alert
-from crackfleet.errors import PassingError, UsageError
+from crackfleet.errors import TransientError, UsageError
 
 TIMEOUT_S = 20
 
@@ -21,14 +22,13 @@ class Webhook:
             raise UsageError("nightly.webhook: give a whole https:// or http:// URL") from None
 
     def __call__(self, alert: Alert) -> None:
-        logging.getLogger("httpx").setLevel(logging.WARNING)  # below that it logs each URL
         # Chat services read <...> in `text` as a link or a mention, and undo these three escapes.
         body = asdict(alert) | {"text": html.escape(alert.text, quote=False)}
+        headers = {"Idempotency-Key": alert.id}
         try:
-            answer = httpx.post(
-                self._url, json=body, headers={"Idempotency-Key": alert.id}, timeout=TIMEOUT_S
-            )
+            with patch.object(logging.getLogger("httpx"), "disabled", True):  # it logs each URL
+                answer = httpx.post(self._url, json=body, headers=headers, timeout=TIMEOUT_S)
         except httpx.HTTPError as error:
-            raise PassingError(f"the webhook did not answer ({type(error).__name__})") from None
+            raise TransientError(f"the webhook did not answer ({type(error).__name__})") from None
         if not answer.is_success:
-            raise PassingError(f"the webhook answered {answer.status_code}")
+            raise TransientError(f"the webhook answered {answer.status_code}")

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from crackfleet.sections import Section
 
 FRAMES = 16  # in a window
-type Branch = Literal["graph", "rgb", "depth"]
+type BranchName = Literal["graph", "rgb", "depth"]
 type Preset = Literal["compact", "paper"]
 type Side = Annotated[int, Field(ge=32, le=1024, multiple_of=32)]  # five poolings halve it
 type Five = tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt, PositiveInt]
@@ -24,7 +24,7 @@ class Framing(Section):
 
 
 class Architecture(Section):
-    branches: tuple[Branch, ...] = Field(default=("graph", "rgb", "depth"), min_length=1)
+    branches: tuple[BranchName, ...] = Field(default=("graph", "rgb", "depth"), min_length=1)
     gcn_features: tuple[PositiveInt, PositiveInt] = (128, 256)
     frame_features: PositiveInt = 256
     lstm_features: PositiveInt = 512

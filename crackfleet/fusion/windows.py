@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from crackfleet.frames import Frame
 from crackfleet.fusion.patches import patch_features
 from crackfleet.fusion.settings import FRAMES, Framing
+from crackfleet.records import Frame
 
 SURFACE_GREY = 128  # the exposure of a cut window, and the padding around a small frame
 SURFACE_QUANTILE = 0.75  # above the pixels of a crack that fills half the window

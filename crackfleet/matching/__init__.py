@@ -1,1 +1,1 @@
-"""Knowing the same concrete, and the same crack, in another view."""
+"""Finding the same surface, and the same crack, in another photo."""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from crackfleet.geometry import branches
-from crackfleet.records import Crack, Crop
+from crackfleet.records import Crack, PackedCrop
 
 TILE_PX = 32  # whole JPEG blocks, so that no tile bleeds into the next
 MARGIN_TILES = 2
@@ -15,7 +15,7 @@ ACROSS = 64  # tiles in a row of the JPEG; more for a photo full of cracks
 QUALITY = 88
 
 
-def crop(grey: np.ndarray, cracks: Sequence[Crack]) -> Crop:
+def crop(grey: np.ndarray, cracks: Sequence[Crack]) -> PackedCrop:
     near = np.zeros([math.ceil(side / TILE_PX) for side in grey.shape], np.uint8)
     for crack in cracks:
         lines = [(line // TILE_PX).astype(np.int32) for line in branches(crack.centreline)]
@@ -30,11 +30,11 @@ def crop(grey: np.ndarray, cracks: Sequence[Crack]) -> Crop:
         packed[number // across, :, number % across] = tile
     image = packed.reshape(-1, across * TILE_PX)
     jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1]
-    return Crop(tiles.astype("<u2").tobytes(), jpeg.tobytes())
+    return PackedCrop(tiles.astype("<u2").tobytes(), jpeg.tobytes())
 
 
 class OpenCrop:
-    def __init__(self, packed: Crop) -> None:
+    def __init__(self, packed: PackedCrop) -> None:
         self._tiles = np.frombuffer(packed.tiles, "<u2").reshape(-1, 2).astype(int)
         image = np.asarray(cv2.imdecode(np.frombuffer(packed.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
         self._pixels = image.reshape(len(image) // TILE_PX, TILE_PX, -1, TILE_PX)

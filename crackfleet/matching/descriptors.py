@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from crackfleet.records import Look
+from crackfleet.records import SurfaceDescriptor
 
 SIDE_PX = 640  # of the copy in which corners are found
 CORNERS, LEVELS = 1000, 8  # each level is 1.2 times smaller, so zooms of 2 or more still match
@@ -20,7 +20,7 @@ class Corners(NamedTuple):
     bits: np.ndarray  # (n, 32) uint8 descriptors
 
 
-def describe(grey: np.ndarray) -> Look:
+def describe_surface(grey: np.ndarray) -> SurfaceDescriptor:
     """Stains and aggregate are evened out in contrast, so that any light gives the same corners."""
     small = grey
     while max(small.shape) >= 2 * SIDE_PX and min(small.shape) > 1:
@@ -36,7 +36,7 @@ def describe(grey: np.ndarray) -> Look:
     )
     points = np.array([corner.pt for corner in corners]) * CORNER_STEPS
     half = cv2.resize(even, texture_size(*grey.shape[::-1]), interpolation=cv2.INTER_AREA)
-    return Look(
+    return SurfaceDescriptor(
         width_px=grey.shape[1],
         height_px=grey.shape[0],
         corners=points.round().astype("<u2").tobytes(),
@@ -55,19 +55,19 @@ def texture_size(width_px: int, height_px: int) -> tuple[int, int]:
     return copy_size(width_px, height_px, SIDE_PX // 2)
 
 
-def to_photo(look: Look, size: tuple[int, int]) -> np.ndarray:
+def to_photo(surface: SurfaceDescriptor, size: tuple[int, int]) -> np.ndarray:
     """The homography from a copy of this size to the photo's pixels."""
-    x, y = look.width_px / size[0], look.height_px / size[1]
+    x, y = surface.width_px / size[0], surface.height_px / size[1]
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
 
-def corners_of(look: Look) -> Corners:
-    points = np.frombuffer(look.corners, "<u2").reshape(-1, 2) / np.float32(CORNER_STEPS)
-    return Corners(points, np.frombuffer(look.descriptors, np.uint8).reshape(-1, 32))
+def corners_of(surface: SurfaceDescriptor) -> Corners:
+    points = np.frombuffer(surface.corners, "<u2").reshape(-1, 2) / np.float32(CORNER_STEPS)
+    return Corners(points, np.frombuffer(surface.descriptors, np.uint8).reshape(-1, 32))
 
 
-def texture_of(look: Look) -> np.ndarray:
-    return np.asarray(cv2.imdecode(np.frombuffer(look.texture, np.uint8), cv2.IMREAD_GRAYSCALE))
+def texture_of(surface: SurfaceDescriptor) -> np.ndarray:
+    return np.asarray(cv2.imdecode(np.frombuffer(surface.texture, np.uint8), cv2.IMREAD_GRAYSCALE))
 
 
 def _detail(grey: np.ndarray) -> float:

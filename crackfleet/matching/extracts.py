@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from crackfleet.matching.crops import crop
-from crackfleet.matching.descriptors import describe
-from crackfleet.records import Crack, Keepsake
+from crackfleet.matching.descriptors import describe_surface
+from crackfleet.records import Crack, PhotoExtract
 
 
-def keepsake(grey: np.ndarray, cracks: Sequence[Crack], frame: int | None = None) -> Keepsake:
-    return Keepsake(frame, describe(grey), crop(grey, cracks) if cracks else None)
+def extract_photo(
+    grey: np.ndarray, cracks: Sequence[Crack], frame: int | None = None
+) -> PhotoExtract:
+    return PhotoExtract(frame, describe_surface(grey), crop(grey, cracks) if cracks else None)

@@ -7,9 +7,9 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from crackfleet.geometry import inside, moved, packed, translation
+from crackfleet.geometry import inside, pack_homography, transform_points, translation
 from crackfleet.matching.descriptors import SIDE_PX
-from crackfleet.records import Crack, Link, Look
+from crackfleet.records import Crack, CrackLink, SurfaceDescriptor
 
 STEP_PX = 2.0
 # Registration is good to about this many pixels of the small copy. Lens distortion and relief can
@@ -20,7 +20,7 @@ MIN_SHARED, SURELY_SHARED = 10, 60  # points
 PROBES, SAMPLES = 32, 256  # points that stand for a long line
 
 
-class Line:
+class DenseCentreline:
     """A crack's centreline as close points."""
 
     def __init__(self, crack: Crack) -> None:
@@ -48,34 +48,36 @@ class Line:
         return shifts[cells == np.bincount(cells).argmax()].mean(axis=0)
 
 
-def link(
-    lines: Sequence[Line],
-    look: Look,
-    others: Sequence[Line],
-    other_look: Look,
+def link_cracks(
+    lines: Sequence[DenseCentreline],
+    surface: SurfaceDescriptor,
+    others: Sequence[DenseCentreline],
+    other_surface: SurfaceDescriptor,
     homography: np.ndarray,
-) -> Iterator[Link]:
+) -> Iterator[CrackLink]:
     if not (lines and others):
         return
-    copy_px = max(max(other_look.shape) / SIDE_PX, 2)
+    copy_px = max(max(other_surface.shape) / SIDE_PX, 2)
     boxes = np.array([(*other.tree.mins, *other.tree.maxes) for other in others])
     boxes += FAR_COPY_PX * copy_px * np.array([-1, -1, 1, 1])
     back = np.linalg.inv(homography)
     for first, line in enumerate(lines):
-        points = moved(line.points, homography)
-        points = points[inside(points, other_look.shape)]
+        points = transform_points(line.points, homography)
+        points = points[inside(points, other_surface.shape)]
         if len(points) < MIN_SHARED:
             continue
         meets = (boxes[:, :2] <= points.max(axis=0)) & (boxes[:, 2:] >= points.min(axis=0))
         for second in np.flatnonzero(meets.all(axis=1)).tolist():
             other = others[second]
-            most = min(len(points), int(inside(moved(other.points, back), look.shape).sum()))
+            most = min(
+                len(points), int(inside(transform_points(other.points, back), surface.shape).sum())
+            )
             if found := _align(points, other, most, copy_px):
-                yield Link(first, second, packed(found[0] @ homography), found[1])
+                yield CrackLink(first, second, pack_homography(found[0] @ homography), found[1])
 
 
 def _align(
-    points: np.ndarray, other: Line, most: int, copy_px: float
+    points: np.ndarray, other: DenseCentreline, most: int, copy_px: float
 ) -> tuple[np.ndarray, int] | None:
     """The correction that lays `points` on the other line, and how many then lie on it."""
     needed = max(min(SHAPE_SHARE * most, SURELY_SHARED), MIN_SHARED)
@@ -86,14 +88,14 @@ def _align(
         shift = other.likeliest_shift(points, slack * copy_px) if len(points) >= least else None
         if shift is not None:
             correction = _settled(points + shift, other) @ translation(shift)
-            some = moved(points[:: len(points) // SAMPLES + 1], correction)
+            some = transform_points(points[:: len(points) // SAMPLES + 1], correction)
             shared = round(float(other.near(some, other.tolerance_px).mean()) * len(points))
             if shared >= least:
                 return correction, shared
     return None
 
 
-def _settled(points: np.ndarray, other: Line) -> np.ndarray:
+def _settled(points: np.ndarray, other: DenseCentreline) -> np.ndarray:
     """A slight affine change that brings the points closer still. It is held back across the
     crack, where the points say nothing and a width would be stretched."""
     points = points[:: len(points) // 96 + 1]

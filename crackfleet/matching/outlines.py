@@ -8,8 +8,8 @@ from itertools import groupby
 import numpy as np
 from scipy.spatial import KDTree
 
-from crackfleet.geometry import inside, moved, stretches, vertices
-from crackfleet.matching.tracks import Seen, Track
+from crackfleet.geometry import inside, pixel_sizes, transform_points, vertices
+from crackfleet.matching.tracks import Sighting, Track
 
 TOLERANCE_PX = 8  # of the photo, and half the width more: a point this near is the same place
 ADDED_PX = 40  # a sighting that adds less than this to the outline cannot set its state
@@ -21,9 +21,11 @@ class Outline:
     """Arrays over its points. All sizes are in the pixels of the track's chart."""
 
     inspection: datetime.date
-    to_chart: dict[Seen, np.ndarray]
-    pixel_of: dict[Seen, tuple[float, float]]  # one of the photo's, along the crack and across it
-    shown: list[Seen]  # those that give a fair share of it
+    to_reference: dict[Sighting, np.ndarray]
+    pixel_of: dict[
+        Sighting, tuple[float, float]
+    ]  # one of the photo's, along the crack and across it
+    shown: list[Sighting]  # those that give a fair share of it
     points: np.ndarray
     widths: np.ndarray
     steps: np.ndarray  # each point's share of the length
@@ -34,6 +36,9 @@ class Outline:
     def tree(self) -> KDTree:
         return KDTree(self.points)
 
+    def max_width_of(self, sighting: Sighting) -> float:
+        return sighting.crack.max_width_px * self.pixel_of[sighting][1]
+
     def nearest(self, points: np.ndarray, reach: np.ndarray) -> np.ndarray:
         """The index of the outline's point at each of these, or -1 where it has none."""
         distance, index = self.tree.query(points)
@@ -42,18 +47,18 @@ class Outline:
     def may_show(self, points: np.ndarray) -> np.ndarray:
         """Which points of the chart lie on a line that its photos show, though not as a crack."""
         found = np.zeros(len(points), bool)
-        for seen in self.shown:
-            own = moved(points, np.linalg.inv(self.to_chart[seen]))
-            if (within := inside(own, seen.photo.look.shape)).any():
-                found[within] |= seen.photo.may_show(own[within])
+        for sighting in self.shown:
+            own = transform_points(points, np.linalg.inv(self.to_reference[sighting]))
+            if (within := inside(own, sighting.photo.surface.shape)).any():
+                found[within] |= sighting.photo.may_show(own[within])
         return found
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Which points of the chart lie in the photos that it was seen in."""
         return np.any(
             [
-                inside(moved(points, np.linalg.inv(to)), seen.photo.look.shape)
-                for seen, to in self.to_chart.items()
+                inside(transform_points(points, np.linalg.inv(to)), sighting.photo.surface.shape)
+                for sighting, to in self.to_reference.items()
             ],
             axis=0,
         )
@@ -64,25 +69,25 @@ def outlines(track: Track) -> list[Outline]:
     return [
         _outline(inspection, dict(group))
         for inspection, group in groupby(
-            track.to_chart.items(), lambda item: item[0].photo.inspection
+            track.to_reference.items(), lambda item: item[0].photo.inspection
         )
     ]
 
 
-def _outline(inspection: datetime.date, to_chart: dict[Seen, np.ndarray]) -> Outline:
+def _outline(inspection: datetime.date, to_reference: dict[Sighting, np.ndarray]) -> Outline:
     tables, pixel_of = {}, {}
-    for seen, homography in to_chart.items():
-        paths, widths = vertices(seen.crack)
-        along, across = stretches(paths, homography)
-        points = moved(np.concatenate(paths), homography)
+    for sighting, homography in to_reference.items():
+        paths, widths = vertices(sighting.crack)
+        along, across = pixel_sizes(paths, homography)
+        points = transform_points(np.concatenate(paths), homography)
         steps = along * np.concatenate(
             [np.hypot(*np.diff(path, axis=0, prepend=path[:1]).T) for path in paths]
         )
-        reach = np.maximum(along, across) * (TOLERANCE_PX + seen.crack.width_px / 2)
+        reach = np.maximum(along, across) * (TOLERANCE_PX + sighting.crack.width_px / 2)
         table = np.column_stack([points, np.concatenate(widths) * across, steps, across, reach])
         table = table[np.isfinite(reach)]
         if len(table):  # a far end of a long crack may lie beyond the chart's horizon
-            tables[seen], pixel_of[seen] = (
+            tables[sighting], pixel_of[sighting] = (
                 table,
                 (float(np.nanmedian(along)), float(np.nanmedian(across))),
             )
@@ -95,9 +100,11 @@ def _outline(inspection: datetime.date, to_chart: dict[Seen, np.ndarray]) -> Out
         ),
     )
     kept, shown = tables[order[0]], order[:1]
-    for seen in order[1:]:
-        fresh = tables[seen][KDTree(kept[:, :2]).query(tables[seen][:, :2])[0] > tables[seen][:, 5]]
+    for sighting in order[1:]:
+        fresh = tables[sighting][
+            KDTree(kept[:, :2]).query(tables[sighting][:, :2])[0] > tables[sighting][:, 5]
+        ]
         kept = np.vstack([kept, fresh])
-        if fresh[:, 3].sum() >= ADDED_PX * pixel_of[seen][0]:
-            shown.append(seen)
-    return Outline(inspection, to_chart, pixel_of, shown, kept[:, :2], *kept[:, 2:].T)
+        if fresh[:, 3].sum() >= ADDED_PX * pixel_of[sighting][0]:
+            shown.append(sighting)
+    return Outline(inspection, to_reference, pixel_of, shown, kept[:, :2], *kept[:, 2:].T)

@@ -9,14 +9,27 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from crackfleet.geometry import inside, moved, overlap, packed, unpacked
-from crackfleet.matching.links import Line, link
+from crackfleet.geometry import (
+    inside,
+    overlap,
+    pack_homography,
+    transform_points,
+    unpack_homography,
+)
+from crackfleet.matching.links import DenseCentreline, link_cracks
 from crackfleet.matching.registration import has_dark_line, register
 from crackfleet.matching.shortlist import shortlist
-from crackfleet.records import SHARP_FINEST_PX, Crack, Link, Look, Match
+from crackfleet.records import (
+    SHARP_FINEST_PX,
+    Crack,
+    CrackLink,
+    PhotoKey,
+    PhotoMatch,
+    SurfaceDescriptor,
+)
 
 MIN_OVERLAP = 0.08  # of a photo, for a pair that is only inferred from two others
-ON_DOUBT_PX = 16  # with room for the error of a registration
+ON_REJECTED_LINE_PX = 16  # with room for the error of a registration
 MAX_INFERRED = 6  # pairs for each photo
 
 
@@ -24,53 +37,58 @@ MAX_INFERRED = 6  # pairs for each photo
 class Photo:
     """A photo, or a frame of a clip that shows one of the clip's cracks."""
 
-    key: str  # names its content, model and frame
-    look: Look
+    key: PhotoKey
+    surface: SurfaceDescriptor
     cracks: Sequence[Crack]
     inspection: datetime.date  # its first day
-    model: str
-    complete: bool  # `cracks` are all that it shows; not so for a frame
     finest_px: float = SHARP_FINEST_PX
-    doubts: bytes = b""
+    rejected_lines: bytes = b""
+    kept_in: str = ""  # as in `Result`
+
+    @property
+    def model(self) -> str:
+        """The version of the segmenter that read it, without that of a clip's fusion model."""
+        return self.key.model_version.partition("+")[0]
+
+    @property
+    def complete(self) -> bool:
+        """Whether `cracks` are all that it shows, which is not so for a frame."""
+        return self.key.frame is None
 
     def may_show(self, points: np.ndarray) -> np.ndarray:
         """Which of these points lie on a line that it shows, though not as a crack."""
-        if has_dark_line(self.look, points):
+        if has_dark_line(self.surface, points):
             return np.ones(len(points), bool)
-        lines = shapely.from_wkb(self.doubts or None)
-        return shapely.dwithin(lines, shapely.points(points), ON_DOUBT_PX)
-
-    @property
-    def content_hash(self) -> str:
-        return self.key.partition("/")[0]
+        lines = shapely.from_wkb(self.rejected_lines or None)
+        return shapely.dwithin(lines, shapely.points(points), ON_REJECTED_LINE_PX)
 
     @functools.cached_property
     def match_key(self) -> str:
         """Its stored links are by the numbers of its cracks, which a correction can add to."""
         restored = b"".join(crack.centreline for crack in self.cracks if crack.restored)
-        return f"{self.key}+{hashlib.sha256(restored).hexdigest()[:12]}" if restored else self.key
+        return str(self.key) + (f"+{hashlib.sha256(restored).hexdigest()[:12]}" if restored else "")
 
 
-class Survey:
+class PhotoGraph:
     """`known` holds the outcome of pairs tried before. `wanted` says which pairs matter."""
 
     def __init__(
         self,
         photos: Sequence[Photo],
-        known: Iterable[Match],
+        known: Iterable[PhotoMatch],
         wanted: Callable[[Photo, Photo], bool],
     ) -> None:
-        self.photos = sorted(photos, key=lambda photo: photo.key)
-        self.matches: list[Match] = []  # the outcome of every pair that counts now
+        self.photos = sorted(photos, key=lambda photo: photo.match_key)
+        self.matches: list[PhotoMatch] = []  # the outcome of every pair that counts now
         self.neighbours: dict[Photo, dict[Photo, np.ndarray]] = {photo: {} for photo in self.photos}
-        self.links: list[tuple[Photo, Photo, Link]] = []
+        self.links: list[tuple[Photo, Photo, CrackLink]] = []
         self._known = {(match.first, match.second): match for match in known}
         self._lines = functools.lru_cache(256)(
-            lambda photo: [Line(crack) for crack in photo.cracks]
+            lambda photo: [DenseCentreline(crack) for crack in photo.cracks]
         )
         dates = sorted({photo.inspection for photo in self.photos})
         listed = shortlist(
-            [p.look for p in self.photos], [dates.index(p.inspection) for p in self.photos]
+            [p.surface for p in self.photos], [dates.index(p.inspection) for p in self.photos]
         )
         pairs = [(self.photos[first], self.photos[second]) for first, second in sorted(listed)]
         self._try(pair for pair in pairs if wanted(*pair))
@@ -83,17 +101,21 @@ class Survey:
             )
             self.matches.append(match)
             if match.homography:
-                homography = unpacked(match.homography)
+                homography = unpack_homography(match.homography)
                 self.neighbours[first][second] = homography
                 self.neighbours[second][first] = np.linalg.inv(homography)
                 self.links += [(first, second, found) for found in match.links]
 
-    def _match(self, first: Photo, second: Photo) -> Match:
-        homography = register(first.look, second.look)
+    def _match(self, first: Photo, second: Photo) -> PhotoMatch:
+        homography = register(first.surface, second.surface)
         if homography is None:
-            return Match(first.match_key, second.match_key, None, ())
-        links = link(self._lines(first), first.look, self._lines(second), second.look, homography)
-        return Match(first.match_key, second.match_key, packed(homography), tuple(links))
+            return PhotoMatch(first.match_key, second.match_key, None, ())
+        links = link_cracks(
+            self._lines(first), first.surface, self._lines(second), second.surface, homography
+        )
+        return PhotoMatch(
+            first.match_key, second.match_key, pack_homography(homography), tuple(links)
+        )
 
     def _inferred(self, tried: set[tuple[Photo, Photo]]) -> list[tuple[Photo, Photo]]:
         """A photo's cracks may lie in a strip that it shares with a neighbour's neighbour, too
@@ -123,17 +145,19 @@ class Survey:
         }
         found = []
         for far, (homography, onward) in routes.items():
-            pair = (photo, far) if photo.key < far.key else (far, photo)
+            pair = (photo, far) if photo.match_key < far.match_key else (far, photo)
             unmet = [
                 n for n in range(len(photo.cracks)) if far.inspection not in met.get((photo, n), ())
             ]
             if pair in tried or not unmet:
                 continue
             through = onward @ homography
-            shared = overlap(photo.look.shape, through, far.look.shape)
+            shared = overlap(photo.surface.shape, through, far.surface.shape)
             if shared >= MIN_OVERLAP and any(
-                inside(moved(self._lines(photo)[n].points[::8], through), far.look.shape).any()
+                inside(
+                    transform_points(self._lines(photo)[n].points[::8], through), far.surface.shape
+                ).any()
                 for n in unmet
             ):
-                found.append((-shared, far.key, pair))
+                found.append((-shared, far.match_key, pair))
         return [pair for _, _, pair in sorted(found, key=lambda item: item[:2])]

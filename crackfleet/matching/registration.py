@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from crackfleet.geometry import is_plausible, moved, zoom_at
+from crackfleet.geometry import is_plausible, transform_points, zoom_at
 from crackfleet.matching.descriptors import (
     Corners,
     copy_size,
@@ -16,7 +16,7 @@ from crackfleet.matching.descriptors import (
     texture_size,
     to_photo,
 )
-from crackfleet.records import Look
+from crackfleet.records import SurfaceDescriptor
 
 MIN_ROUGH_CORNERS, MIN_CORNERS, AMPLE_CORNERS = 4, 12, 80  # that agree on a fit
 GUIDED_PX, GUIDED_BITS = 6.0, 72
@@ -36,7 +36,7 @@ class _Fit(NamedTuple):
     points: np.ndarray  # of the first photo, that agree
 
 
-def register(first: Look, second: Look) -> np.ndarray | None:
+def register(first: SurfaceDescriptor, second: SurfaceDescriptor) -> np.ndarray | None:
     """From the first photo's pixels to the second's."""
     own, theirs = corners_of(first), corners_of(second)
     if min(len(own.points), len(theirs.points)) < MIN_CORNERS:
@@ -57,11 +57,14 @@ def register(first: Look, second: Look) -> np.ndarray | None:
     ):
         return None
     there, here = (
-        to_photo(look, copy_size(look.width_px, look.height_px)) for look in (second, first)
+        to_photo(surface, copy_size(surface.width_px, surface.height_px))
+        for surface in (second, first)
     )
     homography = there @ fit.homography @ np.linalg.inv(here)
     return (
-        homography if is_same_surface(first, second, homography, moved(fit.points, here)) else None
+        homography
+        if is_same_surface(first, second, homography, transform_points(fit.points, here))
+        else None
     )
 
 
@@ -98,7 +101,7 @@ def _rough_fit(start: np.ndarray, end: np.ndarray) -> _Fit | None:
 
 def _guided(own: Corners, theirs: Corners, homography: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of corners that are fairly alike, and lie about where the homography says."""
-    expected = KDTree(np.nan_to_num(moved(own.points, homography), nan=-1e6))
+    expected = KDTree(np.nan_to_num(transform_points(own.points, homography), nan=-1e6))
     near = expected.sparse_distance_matrix(KDTree(theirs.points), GUIDED_PX, output_type="ndarray")
     alike = near[
         np.bitwise_count(own.bits[near["i"]] ^ theirs.bits[near["j"]]).sum(axis=1) <= GUIDED_BITS
@@ -106,14 +109,23 @@ def _guided(own: Corners, theirs: Corners, homography: np.ndarray) -> tuple[np.n
     return own.points[alike["i"]], theirs.points[alike["j"]]
 
 
-def is_same_surface(first: Look, second: Look, homography: np.ndarray, points: np.ndarray) -> bool:
+def is_same_surface(
+    first: SurfaceDescriptor, second: SurfaceDescriptor, homography: np.ndarray, points: np.ndarray
+) -> bool:
     """Whether the grain agrees in most of the area around these points of the first photo."""
-    sizes = [texture_size(look.width_px, look.height_px) for look in (first, second)]
+    sizes = [texture_size(surface.width_px, surface.height_px) for surface in (first, second)]
     here, there = to_photo(first, sizes[0]), to_photo(second, sizes[1])
-    across, points = np.linalg.solve(there, homography @ here), moved(points, np.linalg.inv(here))
+    across, points = (
+        np.linalg.solve(there, homography @ here),
+        transform_points(points, np.linalg.inv(here)),
+    )
     textures = [texture_of(first), texture_of(second)]
     if zoom_at(across, points.mean(axis=0)) < 1:  # compare in the coarser of the two
-        across, points, textures = np.linalg.inv(across), moved(points, across), textures[::-1]
+        across, points, textures = (
+            np.linalg.inv(across),
+            transform_points(points, across),
+            textures[::-1],
+        )
     coarse, fine = textures
     zoom, size = zoom_at(across, points.mean(axis=0)), coarse.shape[::-1]
     if not math.isfinite(zoom):
@@ -141,13 +153,17 @@ def is_same_surface(first: Look, second: Look, homography: np.ndarray, points: n
     )
 
 
-def has_dark_line(look: Look, points: np.ndarray) -> bool:
+def has_dark_line(surface: SurfaceDescriptor, points: np.ndarray) -> bool:
     """Whether even the small stored texture shows a line here, which the segmenter then missed."""
-    texture = texture_of(look)
+    texture = texture_of(surface)
     darkest = cv2.erode(
         cv2.subtract(texture, cv2.blur(texture, (9, 9)), dtype=cv2.CV_16S),
         np.ones((3, 3), np.uint8),
     )
-    at = moved(points, np.linalg.inv(to_photo(look, texture.shape[::-1]))).round().astype(int)
+    at = (
+        transform_points(points, np.linalg.inv(to_photo(surface, texture.shape[::-1])))
+        .round()
+        .astype(int)
+    )
     x, y = at.clip(0, np.array(texture.shape[::-1]) - 1).T
     return bool(np.median(darkest[y, x]) < np.quantile(darkest[::4, ::4], 0.08))

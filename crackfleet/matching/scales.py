@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackfleet.geometry import overlap, stretches, vertices, zoom_at
-from crackfleet.matching.photo_graph import Photo, Survey
+from crackfleet.geometry import overlap, pixel_sizes, vertices, zoom_at
+from crackfleet.matching.photo_graph import Photo, PhotoGraph
 from crackfleet.records import Crack, Scale, Sizes
 
 HOP_ERROR, MAX_HOPS = 0.03, 3
 
 
-class Passed(NamedTuple):
+class PassedScale(NamedTuple):
     """`homography` leads to the pixels of the photo whose scale is `given`."""
 
     given: Scale
@@ -34,25 +34,25 @@ class Passed(NamedTuple):
         """Where the two cameras faced the surface differently, each crack has its own scale."""
         along, across = (
             float(np.median(part)) * self.given.mm_per_px
-            for part in stretches(vertices(crack)[0], self.homography)
+            for part in pixel_sizes(vertices(crack)[0], self.homography)
         )
         sizes = crack.length_px * along, crack.width_px * across, crack.max_width_px * across
         return replace(crack, sizes=Sizes(*sizes, across, self.error))
 
 
-def pass_scales(survey: Survey, given: Mapping[Photo, Scale | None]) -> dict[Photo, Passed]:
+def pass_scales(graph: PhotoGraph, given: Mapping[Photo, Scale | None]) -> dict[Photo, PassedScale]:
     """Photos with None may receive one: from the fewest hops, then the least error, then the
     largest overlap. Photos that are not in `given` neither give nor take."""
-    reached = {photo: Passed(scale, np.eye(3), 0) for photo, scale in given.items() if scale}
+    reached = {photo: PassedScale(scale, np.eye(3), 0) for photo, scale in given.items() if scale}
     for _ in range(MAX_HOPS):
         fresh = {}
         for photo in (photo for photo in given if photo not in reached):
             offers = [
                 (
-                    Passed(source.given, source.homography @ homography, source.hops + 1),
-                    overlap(photo.look.shape, homography, other.look.shape),
+                    PassedScale(source.given, source.homography @ homography, source.hops + 1),
+                    overlap(photo.surface.shape, homography, other.surface.shape),
                 )
-                for other, homography in survey.neighbours[photo].items()
+                for other, homography in graph.neighbours[photo].items()
                 if (source := reached.get(other))
             ]
             offers = [offer for offer in offers if _stays_in_front(photo, offer[0].homography)]
@@ -64,6 +64,6 @@ def pass_scales(survey: Survey, given: Mapping[Photo, Scale | None]) -> dict[Pho
 
 def _stays_in_front(photo: Photo, homography: np.ndarray) -> bool:
     """A fit to a narrow strip can be wild at the photo's far side."""
-    corners = np.indices((2, 2)).reshape(2, -1).T * photo.look.shape[::-1]
+    corners = np.indices((2, 2)).reshape(2, -1).T * photo.surface.shape[::-1]
     zooms = np.array([zoom_at(homography, corner) for corner in corners])
     return bool(zooms.max() < 4 * zooms.min())

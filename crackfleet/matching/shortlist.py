@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from crackfleet.matching.descriptors import corners_of
-from crackfleet.records import Look
+from crackfleet.records import SurfaceDescriptor
 
 ALL_PAIRS_UP_TO = 12  # photos
 SLICES = 15  # of four bytes each, overlapping by two
@@ -21,13 +21,15 @@ MIN_SHARE = 0.1  # of the votes of the photo's best pair in that inspection; few
 PER_INSPECTION = 4  # pairs for each photo
 
 
-def shortlist(looks: Sequence[Look], inspections: Sequence[int]) -> set[tuple[int, int]]:
+def shortlist(
+    surfaces: Sequence[SurfaceDescriptor], inspections: Sequence[int]
+) -> set[tuple[int, int]]:
     """Pairs of indices, the lower first. `inspections` numbers each look's inspection."""
-    if len(looks) <= ALL_PAIRS_UP_TO:
-        return {(first, second) for second in range(len(looks)) for first in range(second)}
-    pairs, votes = np.unique(_votes(looks), return_counts=True)
+    if len(surfaces) <= ALL_PAIRS_UP_TO:
+        return {(first, second) for second in range(len(surfaces)) for first in range(second)}
+    pairs, votes = np.unique(_votes(surfaces), return_counts=True)
     pairs, votes = pairs[votes >= MIN_VOTES], votes[votes >= MIN_VOTES]
-    low, high = np.divmod(pairs, len(looks))
+    low, high = np.divmod(pairs, len(surfaces))
     own, other = np.concatenate([low, high]), np.concatenate([high, low])
     group = own * (max(inspections) + 1) + np.asarray(inspections)[other]
     order = np.lexsort([other, -np.tile(votes, 2), group])
@@ -39,11 +41,11 @@ def shortlist(looks: Sequence[Look], inspections: Sequence[int]) -> set[tuple[in
     return set(zip(low[best].tolist(), high[best].tolist(), strict=True))
 
 
-def _votes(looks: Sequence[Look]) -> np.ndarray:
+def _votes(surfaces: Sequence[SurfaceDescriptor]) -> np.ndarray:
     """For each two corners that are alike, `first * len(looks) + second` of their photos."""
-    parts = [corners_of(look).bits for look in looks]
+    parts = [corners_of(surface).bits for surface in surfaces]
     descriptors = np.concatenate(parts)
-    photos = np.repeat(np.arange(len(looks), dtype=np.int32), [len(part) for part in parts])
+    photos = np.repeat(np.arange(len(surfaces), dtype=np.int32), [len(part) for part in parts])
     count, words = len(descriptors), descriptors.view(np.uint64)
     # Longer slices for more corners keep the chance meetings of each corner the same.
     bits = min(math.ceil(math.log2(count + 2)) + 2, 32)
@@ -61,4 +63,4 @@ def _votes(looks: Sequence[Look]) -> np.ndarray:
             alike = (apart <= MAX_BITS_APART) & (photos[one] != photos[other])
             found.append(one[alike].astype(np.int64) * count + other[alike])
     one, other = np.divmod(np.unique(np.concatenate(found)), max(count, 1))
-    return photos[one].astype(np.int64) * len(looks) + photos[other]
+    return photos[one].astype(np.int64) * len(surfaces) + photos[other]

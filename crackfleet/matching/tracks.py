@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from crackfleet.geometry import branches, stretches, unpacked
-from crackfleet.matching.photo_graph import Photo, Survey
-from crackfleet.records import Crack, Mark
+from crackfleet.geometry import branches, pixel_sizes, unpack_homography
+from crackfleet.matching.photo_graph import Photo, PhotoGraph
+from crackfleet.records import Crack, TrackAnchor
 
-MARK_PX = 6  # a new model's centreline passes this close to the old one's
+ANCHOR_PX = 6  # a new model's centreline passes this close to the old one's
 
 
-class Seen(NamedTuple):
+class Sighting(NamedTuple):
     photo: Photo
     number: int  # among the photo's cracks
 
@@ -28,78 +28,88 @@ class Seen(NamedTuple):
 
     @property
     def order(self) -> tuple[datetime.date, str, int]:
-        return self.photo.inspection, self.photo.key, self.number
+        return self.photo.inspection, self.photo.match_key, self.number
 
 
 @dataclass
 class Track:
     """The chart is the pixel grid of the longest sighting in the latest inspection."""
 
-    to_chart: dict[Seen, np.ndarray]  # oldest first
+    to_reference: dict[Sighting, np.ndarray]  # oldest first
     id: str = ""
 
 
-def find_tracks(survey: Survey) -> list[Track]:
-    edges: dict[Seen, list[tuple[int, Seen, np.ndarray]]] = {
-        Seen(photo, number): [] for photo in survey.photos for number in range(len(photo.cracks))
+def find_tracks(graph: PhotoGraph) -> list[Track]:
+    edges: dict[Sighting, list[tuple[int, Sighting, np.ndarray]]] = {
+        Sighting(photo, number): [] for photo in graph.photos for number in range(len(photo.cracks))
     }
-    for first, second, link in survey.links:
+    for first, second, link in graph.links:
         one, other, homography = (
-            Seen(first, link.first),
-            Seen(second, link.second),
-            unpacked(link.homography),
+            Sighting(first, link.first),
+            Sighting(second, link.second),
+            unpack_homography(link.homography),
         )
         edges[other].append((link.shared, one, homography))
         edges[one].append((link.shared, other, np.linalg.inv(homography)))
-    tracks, placed = [], set[Seen]()
-    for seen in sorted(
+    tracks, placed = [], set[Sighting]()
+    for sighting in sorted(
         edges, key=lambda s: (s.photo.inspection, s.crack.length_px, s.order), reverse=True
     ):
-        if seen not in placed:
-            to_chart = dict(_spread(seen, edges, placed))
-            placed |= to_chart.keys()
-            tracks.append(Track(dict(sorted(to_chart.items(), key=lambda item: item[0].order))))
-    return sorted(tracks, key=lambda track: next(iter(track.to_chart)).order)
+        if sighting not in placed:
+            to_reference = dict(_lay_over(sighting, edges, placed))
+            placed |= to_reference.keys()
+            tracks.append(Track(dict(sorted(to_reference.items(), key=lambda item: item[0].order))))
+    return sorted(tracks, key=lambda track: next(iter(track.to_reference)).order)
 
 
-def _spread(
-    anchor: Seen, edges: dict[Seen, list[tuple[int, Seen, np.ndarray]]], placed: set[Seen]
-) -> Iterator[tuple[Seen, np.ndarray]]:
+def _lay_over(
+    root: Sighting,
+    edges: dict[Sighting, list[tuple[int, Sighting, np.ndarray]]],
+    placed: set[Sighting],
+) -> Iterator[tuple[Sighting, np.ndarray]]:
     """Each sighting's homography to the anchor, by the fewest and then the longest links.
 
     One that would lie wholly beyond the chart's horizon is left to begin a track of its own.
     """
-    waiting, done, count = [(0, 0, 0, anchor, np.eye(3))], set(), 0
+    waiting, done, count = [(0, 0, 0, root, np.eye(3))], set(), 0
     while waiting:
-        hops, _, _, seen, to_anchor = heapq.heappop(waiting)
-        if seen not in done and seen not in placed and (not hops or _is_charted(seen, to_anchor)):
-            done.add(seen)
-            yield seen, to_anchor
-            for shared, other, to_seen in edges[seen]:
+        hops, _, _, sighting, to_root = heapq.heappop(waiting)
+        if (
+            sighting not in done
+            and sighting not in placed
+            and (not hops or _is_in_front(sighting, to_root))
+        ):
+            done.add(sighting)
+            yield sighting, to_root
+            for shared, other, to_seen in edges[sighting]:
                 if other not in done:
                     count += 1
-                    heapq.heappush(waiting, (hops + 1, -shared, count, other, to_anchor @ to_seen))
+                    heapq.heappush(waiting, (hops + 1, -shared, count, other, to_root @ to_seen))
 
 
-def _is_charted(seen: Seen, to_chart: np.ndarray) -> bool:
-    return bool(np.isfinite(stretches(branches(seen.crack.centreline), to_chart)[1]).any())
+def _is_in_front(sighting: Sighting, to_reference: np.ndarray) -> bool:
+    return bool(
+        np.isfinite(pixel_sizes(branches(sighting.crack.centreline), to_reference)[1]).any()
+    )
 
 
-def name_tracks(bridge_id: str, tracks: Sequence[Track], marks: Sequence[Mark]) -> list[Mark]:
+def name_tracks(
+    bridge_id: str, tracks: Sequence[Track], anchors: Sequence[TrackAnchor]
+) -> list[TrackAnchor]:
     """Give each track its id, and return the marks that will keep it.
 
     A mark ties an id to a point of a photo, so it outlasts a move, a rescore and a late upload.
     Where tracks join, the id given first stays. Where one splits, its larger part keeps it.
     """
-    by_place: dict[str, list[Mark]] = {}
-    for mark in marks:
-        by_place.setdefault(mark.place, []).append(mark)
-    births = {mark.track_id: mark.born for mark in marks}
+    by_place: dict[str, list[TrackAnchor]] = {}
+    for anchor in anchors:
+        by_place.setdefault(anchor.place, []).append(anchor)
+    births = {anchor.track_id: anchor.born for anchor in anchors}
     claims = Counter(
-        (mark.track_id, index)
+        (anchor.track_id, index)
         for index, track in enumerate(tracks)
-        for seen in track.to_chart
-        for mark in _marks_on(seen, by_place.get(_place(seen), ()))
+        for sighting in track.to_reference
+        for anchor in _anchors_on(sighting, by_place.get(_place(sighting), ()))
     )
     taken, now = set(), max(births.values(), default=0) + 1
     for track_id, index in sorted(
@@ -109,33 +119,33 @@ def name_tracks(bridge_id: str, tracks: Sequence[Track], marks: Sequence[Mark]) 
             tracks[index].id = track_id
             taken.add(track_id)
     for track in tracks:
-        first = next(iter(track.to_chart))
+        first = next(iter(track.to_reference))
         name = f"{bridge_id}/{first.photo.key}/{first.number}"
         while not track.id:
             name = hashlib.sha256(name.encode()).hexdigest()[:16]
             track.id = "" if name in births else name
     return [
-        Mark(track.id, births.get(track.id, now), _place(seen), *_middle(seen.crack))
+        TrackAnchor(track.id, births.get(track.id, now), _place(sighting), *_middle(sighting.crack))
         for track in tracks
-        for seen in track.to_chart
+        for sighting in track.to_reference
     ]
 
 
-def _marks_on(seen: Seen, marks: Sequence[Mark]) -> list[Mark]:
-    if not marks:
+def _anchors_on(sighting: Sighting, anchors: Sequence[TrackAnchor]) -> list[TrackAnchor]:
+    if not anchors:
         return []
-    points = shapely.points([(mark.x, mark.y) for mark in marks])
-    away = shapely.distance(shapely.from_wkb(seen.crack.centreline), points)
+    points = shapely.points([(anchor.x, anchor.y) for anchor in anchors])
+    away = shapely.distance(shapely.from_wkb(sighting.crack.centreline), points)
     return [
-        mark
-        for mark, px in zip(marks, away, strict=True)
-        if px <= MARK_PX + seen.crack.width_px / 2
+        anchor
+        for anchor, px in zip(anchors, away, strict=True)
+        if px <= ANCHOR_PX + sighting.crack.width_px / 2
     ]
 
 
-def _place(seen: Seen) -> str:
-    content_hash, _, frame = seen.photo.key.split("/")
-    return f"{content_hash[:16]}/{frame}"
+def _place(sighting: Sighting) -> str:
+    key = sighting.photo.key
+    return f"{key.content_hash[:16]}/{'' if key.frame is None else key.frame}"
 
 
 def _middle(crack: Crack) -> tuple[float, float]:

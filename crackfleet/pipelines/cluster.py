@@ -7,16 +7,18 @@ import logging
 import math
 import os
 import secrets
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from crackfleet.errors import PassingError
+from crackfleet.errors import TransientError
 from crackfleet.settings import Cluster
-from crackfleet.storage.retries import patiently
+from crackfleet.storage.retries import with_retries
 
 WORKER_MEMORY_BYTES = 1.5e9
 MODEL_COPIES = 3  # as sent, as loaded, and as much again while it runs
@@ -41,7 +43,7 @@ _EMBEDDED = KEEP_MEMORY | {
 }
 
 
-class Pool(NamedTuple):
+class PoolSize(NamedTuple):
     workers: int
     gpus_each: float
 
@@ -57,6 +59,9 @@ def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         if not _running():
             stack.enter_context(patch.dict(os.environ, variables))
+            stack.enter_context(patch.object(sys, "excepthook", sys.excepthook))  # Ray sets its own
+            if threading.current_thread() is threading.main_thread():
+                stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
             import ray
 
             # Ray prints a worker's death on stdout, whatever the options. `status` reports it.
@@ -65,9 +70,7 @@ def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
             _start(address, embedded_options)
             if address == "local":
                 stack.enter_context(_without_data_statistics())
-        from ray.util.annotations import RayDeprecationWarning
-
-        warnings.simplefilter("ignore", RayDeprecationWarning)  # importing Ray turns these on
+        warnings.simplefilter("ignore")  # again, since importing Ray turns some back on
         yield
 
 
@@ -85,7 +88,7 @@ def _start(address: str, embedded_options: dict[str, Any]) -> None:
             ray.init(address, **quiet)
         except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             cause = " ".join(str(error).split())
-            raise PassingError(f"cannot join the Ray cluster at {address}: {cause}") from None
+            raise TransientError(f"cannot join the Ray cluster at {address}: {cause}") from None
         return
     # Even with the dashboard off, its process asks the cloud metadata addresses where it runs.
     # Nothing here needs that process, and no option leaves it out. Nor are the autoscaler, the
@@ -116,9 +119,9 @@ def _without_data_statistics() -> AbstractContextManager[object]:
     )
 
 
-def stopped(what: str, error: Exception) -> PassingError:
-    """Ray's errors hold a whole traceback, whose last line is the cause."""
-    return PassingError(f"{what}: {str(error).strip().splitlines()[-1]}")
+def last_line(error: object) -> str:
+    """Returns the cause from one of Ray's errors, which hold a whole traceback."""
+    return str(error).strip().splitlines()[-1]
 
 
 def silence(library: str) -> None:
@@ -130,7 +133,7 @@ def silence(library: str) -> None:
 
 def scoring_pool(
     settings: Cluster, resources: Mapping[str, float], files: int, model_bytes: int = 0
-) -> Pool:
+) -> PoolSize:
     """One worker a core. With GPUs, an equal pool on each, whose workers share it."""
     cores = max(1, int(resources.get("CPU", 0)))
     gpus = int(resources.get("GPU", 0)) if settings.use_gpus else 0
@@ -138,10 +141,10 @@ def scoring_pool(
     fitting = min(cores, max(1, int(resources.get("memory", 0) / each_bytes)))
     workers = settings.workers or fitting
     if not gpus:
-        return Pool(min(workers, files), 0)
+        return PoolSize(min(workers, files), 0)
     workers = min(workers, gpus * settings.workers_per_gpu, files)
     # Ray counts in ten-thousandths. A share this large leaves no room to crowd one GPU.
-    return Pool(workers, math.floor(10_000 / math.ceil(workers / gpus)) / 10_000)
+    return PoolSize(workers, math.floor(10_000 / math.ceil(workers / gpus)) / 10_000)
 
 
 def storage_variables() -> dict[str, str]:
@@ -157,4 +160,4 @@ def storage_variables() -> dict[str, str]:
 def adopt(variables: Mapping[str, str]) -> None:
     """On a worker. The driver has reached the store, so a silence there is worth waiting out."""
     os.environ.update(variables)
-    patiently.expected = True
+    with_retries.expected = True

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from crackfleet.pipelines.report import report
 from crackfleet.pipelines.score import score
-from crackfleet.scoring.run import OnProgress
+from crackfleet.scoring.engine import OnProgress
 from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where, locate
-from crackfleet.synthetic.fleet import PLACES, Place, write_fleet
+from crackfleet.synthetic.fleet import ELEMENTS, DemoElement, write_fleet
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.history_schema import BridgeRow, TrendRow
 from crackfleet.tables.parquet import read_records
@@ -19,7 +19,7 @@ class Demo(NamedTuple):
     tables: Location
     report: Location
     run: RunRow
-    cracks: list[tuple[Place, TrendRow]]  # what was drawn, and what the tables say
+    cracks: list[tuple[DemoElement, TrendRow]]  # what was drawn, and what the tables say
     bridges: list[BridgeRow]
 
 
@@ -31,7 +31,7 @@ def demo(out: Where, on_progress: OnProgress | None = None) -> Demo:
     built = report(tables.root, locate(out) / "report")
     cracks = [
         (place, row)
-        for place in PLACES
+        for place in ELEMENTS
         for row in read_records(TrendRow, tables.bridge_file("trends", place.bridge_id))
         if row.element == place.element
     ]

@@ -15,11 +15,11 @@ from crackfleet.pipelines.capacity import FILES_PER_NODE, capacity
 from crackfleet.pipelines.cluster import connected, scoring_pool
 from crackfleet.pipelines.pool import answers, on_a_worker
 from crackfleet.records import Status
-from crackfleet.scoring.engine import Models, Report, make_batches
-from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.engine import BatchReport, Models, make_batches
+from crackfleet.scoring.job import FileTask, Job
 from crackfleet.settings import Cluster
 from crackfleet.tables.folder import Tables
-from crackfleet.tables.store import BridgeStore, Note
+from crackfleet.tables.store import BridgeStore, JournalEntry
 
 CRASHED = "its worker died each time it was tried; it may need more memory"
 FILES_PER_POOL = 50_000  # Ray holds each batch as an object, and new nodes join a new pool
@@ -33,12 +33,16 @@ class RayEngine(ExitStack):
         self._settings, self._guard = settings, threading.Lock()
         self._calls: threading.Semaphore | None = None
 
-    def observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report]:
+    def observe(
+        self, job: Job, models: Models, tasks: Sequence[FileTask]
+    ) -> Generator[BatchReport]:
         self._connect()
         for some in batched(tasks, FILES_PER_POOL, strict=False):
             yield from self._observe(job, models, some)
 
-    def _observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Iterator[Report]:
+    def _observe(
+        self, job: Job, models: Models, tasks: Sequence[FileTask]
+    ) -> Iterator[BatchReport]:
         """Files whose worker died are tried again one by one, to find the one at fault."""
         lost = yield from _round(job, models, tasks, singly=False)
         if len(lost) > 1:
@@ -47,9 +51,9 @@ class RayEngine(ExitStack):
         # only once it has had a worker to itself.
         for task in lost:
             if (yield from _round(job, models, [task], singly=True)):
-                note = Note(job.attempt(task.source, Status.FAILED, CRASHED))
+                note = JournalEntry(job.attempt(task.source, Status.FAILED, CRASHED))
                 BridgeStore(Tables(job.tables), task.bridge_id).append([note])
-                yield Report(Counter([task.bridge_id]))
+                yield BatchReport(Counter([task.bridge_id]))
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         with self._connect():
@@ -69,8 +73,8 @@ class RayEngine(ExitStack):
 
 
 def _round(
-    job: Job, models: Models, tasks: Sequence[Task], singly: bool
-) -> Generator[Report, None, list[Task]]:
+    job: Job, models: Models, tasks: Sequence[FileTask], singly: bool
+) -> Generator[BatchReport, None, list[FileTask]]:
     """Returns the tasks that did not come back."""
     resources = capacity(math.ceil(len(tasks) / FILES_PER_NODE))
     pool = scoring_pool(job.settings.cluster, resources, len(tasks), models.size_bytes)
@@ -83,7 +87,9 @@ def _round(
     return [task for batch in pending.values() for task in batch]
 
 
-def _observer(job: Job, models: Models, gpu: str | None) -> Callable[[Sequence[Task]], Report]:
+def _observer(
+    job: Job, models: Models, gpu: str | None
+) -> Callable[[Sequence[FileTask]], BatchReport]:
     import ray
 
     from crackfleet.scoring.observe import Observer  # the driver never loads a network

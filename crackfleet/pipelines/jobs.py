@@ -6,9 +6,10 @@ import shlex
 import time
 from contextlib import suppress
 from typing import Any
-from unittest.mock import patch
 
-from crackfleet.errors import EXIT_FAULTS, EXIT_USAGE, PassingError, UsageError
+from crackfleet.errors import EXIT_FAULTS, EXIT_USAGE, TransientError, UsageError
+from crackfleet.host import environment
+from crackfleet.pipelines.cluster import last_line
 from crackfleet.scoring.run import Request
 from crackfleet.storage import locate
 from crackfleet.tables.folder import Tables
@@ -24,14 +25,14 @@ def score_as_job(address: str, request: Request) -> RunRow:
     """Ends as the job ends. If this process is stopped first, so is the job."""
     tables = Tables(locate(request.out))
     runs_before = len(tables.runs())
-    with patch.dict(os.environ, RAY_AUTH_MODE=os.environ.get("RAY_AUTH_MODE", "token")):
+    with environment(RAY_AUTH_MODE=os.environ.get("RAY_AUTH_MODE", "token")):
         from ray.job_submission import JobSubmissionClient
 
         try:
             client = JobSubmissionClient(address)
             job_id = client.submit_job(entrypoint=shlex.join(_command(request, tables)))
         except Exception as error:  # Ray raises no kind of its own for these
-            raise PassingError(f"cannot submit a job to {address}: {error}") from None
+            raise TransientError(f"cannot submit a job to {address}: {error}") from None
         log.info("Scoring as Ray job %s.", job_id)
         try:
             job = _wait(client, job_id)
@@ -40,9 +41,9 @@ def score_as_job(address: str, request: Request) -> RunRow:
                 client.stop_job(job_id)
             raise
     if job.driver_exit_code not in (0, EXIT_FAULTS) or len(runs := tables.runs()) == runs_before:
-        last_line = (job.message or "it gave no reason").strip().splitlines()[-1]
-        kind = UsageError if job.driver_exit_code == EXIT_USAGE else PassingError
-        raise kind(f"Ray job {job_id} {job.status.lower()}: {last_line.removeprefix('error: ')}")
+        cause = last_line(job.message or "it gave no reason").removeprefix("error: ")
+        kind = UsageError if job.driver_exit_code == EXIT_USAGE else TransientError
+        raise kind(f"Ray job {job_id} {job.status.lower()}: {cause}")
     return runs[-1]
 
 
@@ -68,5 +69,5 @@ def _wait(client: Any, job_id: str) -> Any:
             heard = time.monotonic()
         except (OSError, RuntimeError) as error:
             if time.monotonic() - heard > SILENCE_S:
-                raise PassingError(f"lost Ray job {job_id}: {error}") from None
+                raise TransientError(f"lost Ray job {job_id}: {error}") from None
         time.sleep(POLL_S)

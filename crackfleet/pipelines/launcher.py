@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from crackfleet.errors import PassingError, UsageError
+from crackfleet.errors import TransientError, UsageError
 from crackfleet.pipelines.cluster import QUIET
 
 RAY = [sys.executable, "-m", "ray.scripts.scripts"]
@@ -55,10 +55,10 @@ class ClusterFile:
             try:
                 output = process.communicate(timeout=COMMAND_S)[0]
             except subprocess.TimeoutExpired:
-                raise PassingError(f"`ray {command}` did not end within an hour") from None
+                raise TransientError(f"`ray {command}` did not end within an hour") from None
         if process.returncode:
             ending = " | ".join(filter(None, map(str.strip, output.splitlines()[-8:])))
-            raise PassingError(f"`ray {command} {self._path}` failed: {ending}")
+            raise TransientError(f"`ray {command} {self._path}` failed: {ending}")
 
     @contextmanager
     def _tunnel(self) -> Iterator[str]:
@@ -69,7 +69,7 @@ class ClusterFile:
             deadline = time.monotonic() + TUNNEL_S
             while not _is_open(port):
                 if process.poll() is not None or time.monotonic() > deadline:
-                    raise PassingError(f"`ray dashboard {self._path}` opened no tunnel")
+                    raise TransientError(f"`ray dashboard {self._path}` opened no tunnel")
                 time.sleep(0.2)
             yield f"http://127.0.0.1:{port}"
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from crackfleet.errors import PassingError
+from crackfleet.errors import TransientError
 from crackfleet.pipelines.capacity import capacity
 from crackfleet.pipelines.cluster import connected, scoring_pool
 from crackfleet.pipelines.pool import surviving
@@ -14,7 +14,7 @@ from crackfleet.settings import Cluster
 LARGE_CHUNKS = 40  # fewer are done here before Ray's workers would have started
 
 
-class RaySpread(ExitStack):
+class RayMap(ExitStack):
     """Like `map`. Ray is started for the first large set, and stays until this closes."""
 
     def __init__(self, settings: Cluster) -> None:
@@ -28,7 +28,7 @@ class RaySpread(ExitStack):
         pool = scoring_pool(self._settings, capacity(nodes=1), len(chunks))
         done = dict(surviving(partial(_numbering, function), list(enumerate(chunks)), pool))
         if len(done) < len(chunks):
-            raise PassingError("workers keep dying on this work; they may need more memory")
+            raise TransientError("workers keep dying on this work; they may need more memory")
         return [done[number] for number in range(len(chunks))]
 
 

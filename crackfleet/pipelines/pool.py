@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from crackfleet.errors import CrackfleetError, PassingError
-from crackfleet.pipelines.cluster import Pool, adopt, silence, stopped, storage_variables
+from crackfleet.errors import CrackfleetError, TransientError
+from crackfleet.pipelines.cluster import PoolSize, adopt, last_line, silence, storage_variables
 
 # Takes the name of its GPU, if it has one, and returns the function that answers an item.
 type MakeWorker = Callable[[str | None], Callable[[Any], Any]]
@@ -44,7 +44,7 @@ class PoolActor:
 def answers(
     make_worker: MakeWorker,
     pending: dict[int, Any],
-    pool: Pool,
+    pool: PoolSize,
     in_flight: int = 2,
     overlap: bool = False,
     stop_at_s: float | None = None,
@@ -82,10 +82,10 @@ def answers(
                 if pending.pop(int(key), None):
                     yield answer
     except ray.exceptions.RayError as error:
-        raise stopped("Ray stopped the workers", error) from error
+        raise TransientError(f"Ray stopped the workers: {last_line(error)}") from error
 
 
-def surviving(make_worker: MakeWorker, items: Sequence[Any], pool: Pool) -> Iterator[Any]:
+def surviving(make_worker: MakeWorker, items: Sequence[Any], pool: PoolSize) -> Iterator[Any]:
     """The answers in any order. An item whose worker died is tried again, and at last left out."""
     pending = dict(enumerate(items))
     for _ in range(ROUNDS):
@@ -115,7 +115,7 @@ def _watched(blocks: Iterable[Any], stop_at_s: float | None) -> Iterator[Any]:
             if ray.cluster_resources().get("CPU"):
                 manned_s = time.time()
             elif time.time() > manned_s + NO_NODES_S:
-                raise PassingError("the cluster has no worker nodes; see `ray monitor`")
+                raise TransientError("the cluster has no worker nodes; see `ray monitor`")
             if stop_at_s and time.time() > max(stop_at_s, asked_s) + OVERTIME_S:
                 raise CrackfleetError("the time is up, and the workers no longer answer")
         if block is end:
@@ -133,7 +133,7 @@ def on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
     try:
         answer = ray.get(task.remote(storage_variables(), function, arguments))
     except ray.exceptions.RayError as error:
-        raise stopped("a worker failed", error) from error
+        raise TransientError(f"a worker failed: {last_line(error)}") from error
     if isinstance(answer, CrackfleetError):
         raise answer
     return answer

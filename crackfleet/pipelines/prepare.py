@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+import cv2
+
 from crackfleet.bundles import load_bundle
 from crackfleet.pipelines.capacity import FILES_PER_NODE, capacity
 from crackfleet.pipelines.cluster import connected, scoring_pool
 from crackfleet.pipelines.pool import surviving
-from crackfleet.scoring.run import OnProgress
+from crackfleet.scoring.engine import OnProgress
 from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where, locate
 from crackfleet.training.fusion import prepare as action
@@ -38,4 +40,5 @@ def prepare(
 
 
 def _cutter(cutting: Cutting, out: Location, gpu: str | None) -> Callable[[ClipBatch], Prepared]:
+    cv2.setNumThreads(1)  # there is a worker for each core
     return partial(Cutter(cutting, gpu is not None).write, out)

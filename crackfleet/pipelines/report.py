@@ -1,12 +1,20 @@
 """The report, by Ray when many bridges have changed."""
 
-from crackfleet.pipelines.parallel_map import RaySpread
-from crackfleet.reporting.build import Built, build_report
-from crackfleet.settings import Settings
+from crackfleet.pipelines.parallel_map import RayMap
+from crackfleet.reporting.build import BuiltReport, build_report
+from crackfleet.settings import Settings, load_settings
 from crackfleet.storage import Where
 
 
-def report(tables: Where, out: Where, settings: Settings | None = None) -> Built:
-    settings = settings or Settings()
-    with RaySpread(settings.cluster) as spread:
-        return build_report(tables, out, settings.report, spread)
+def report(
+    tables: Where,
+    out: Where,
+    settings: Settings | None = None,
+    *,
+    address: str | None = None,
+    config: Where | None = None,
+) -> BuiltReport:
+    """Builds the static site at `out`. Only the pages of bridges that changed are built again."""
+    settings = load_settings(settings or config, cluster={"address": address})
+    with RayMap(settings.cluster) as parallel_map:
+        return build_report(tables, out, settings.report, parallel_map)

@@ -1,12 +1,14 @@
-"""The main job."""
+"""The `score` command, which every run goes through."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from crackfleet.archive.listing import Listing
 from crackfleet.pipelines.engine import RayEngine
-from crackfleet.scoring.run import OnProgress, Request, run
-from crackfleet.settings import Settings
+from crackfleet.scoring.engine import OnProgress
+from crackfleet.scoring.run import Request, run
+from crackfleet.settings import Settings, load_settings
 from crackfleet.storage import Where
-from crackfleet.tables.schema import RunRow
 
 
 def score(
@@ -14,16 +16,28 @@ def score(
     out: Where,
     settings: Settings | None = None,
     *,
-    bridges: Sequence[str] = (),
+    bridge: str | Sequence[str] = (),
+    dry_run: bool = False,
     rescore: bool = False,
     prune: bool = False,
     max_hours: float | None = None,
+    settle_minutes: float = 0,
+    address: str | None = None,
+    config: Where | None = None,
     on_progress: OnProgress | None = None,
-) -> RunRow:
-    """Score what is new in `archive`, bring the tables at `out` up to date, and return the run.
+    listing: Listing | None = None,
+) -> Any:
+    """Scores what is new in `archive`, and brings the tables at `out` up to date.
 
-    Ray is started only when there is work for it.
+    Returns the run's `RunRow`, or with `dry_run` a `BridgePreview` for each bridge with work.
+    Ray starts only if there is work for it. A `listing` made just now saves making another.
     """
-    request = Request(archive, out, settings or Settings(), bridges, rescore, prune, max_hours)
-    with RayEngine(request.settings.cluster) as engine:
-        return run(request, engine, on_progress)
+    settings = load_settings(settings or config, cluster={"address": address})
+    bridges = [bridge] if isinstance(bridge, str) else bridge
+    request = Request(archive, out, settings, bridges, rescore, prune, max_hours, settle_minutes)
+    if dry_run:
+        from crackfleet.scoring.dry_run import preview_bridges  # it imports OpenCV
+
+        return preview_bridges(request)
+    with RayEngine(settings.cluster) as engine:
+        return run(request, engine, on_progress, listing)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from crackfleet.bundles import Bundle, load_bundle
-from crackfleet.pipelines.parallel_map import RaySpread
-from crackfleet.pipelines.train import OnEpoch, checkpoints_of, run_trainer
+from crackfleet.pipelines.parallel_map import RayMap
+from crackfleet.pipelines.train import checkpoints_of, run_trainer
 from crackfleet.settings import Settings
 from crackfleet.storage import Where
+from crackfleet.training.metrics import OnEpoch
 from crackfleet.training.texture.classes import read_classes
 
 
@@ -23,8 +24,8 @@ def train_texture(
     from crackfleet.training.texture.trainer import texture_trainer
 
     settings = settings or Settings()
-    with RaySpread(settings.cluster) as spread:
-        trainer = texture_trainer(data, clutter, finds, settings, checkpoints_of(out), spread)
+    with RayMap(settings.cluster) as parallel_map:
+        trainer = texture_trainer(data, clutter, finds, settings, checkpoints_of(out), parallel_map)
         run_trainer(trainer, out, settings, on_epoch)
     return load_bundle("texture", out)
 
@@ -36,5 +37,7 @@ def evaluate_texture(
     from crackfleet.training.texture.evaluate import cross_validate
 
     settings = settings or Settings()
-    with RaySpread(settings.cluster) as spread:
-        return cross_validate(read_classes(data), settings.train_texture, folds, spread, on_epoch)
+    with RayMap(settings.cluster) as parallel_map:
+        return cross_validate(
+            read_classes(data), settings.train_texture, folds, parallel_map, on_epoch
+        )

@@ -10,21 +10,22 @@ from pathlib import Path
 from typing import Any
 
 from crackfleet.bundles import Bundle, load_bundle
-from crackfleet.errors import BadFileError, MissingError, UsageError
+from crackfleet.errors import BadFileError, MissingError, TransientError, UsageError
 from crackfleet.pipelines.capacity import capacity
 from crackfleet.pipelines.cluster import (
     KEEP_MEMORY,
     adopt,
     connected,
+    last_line,
     silence,
-    stopped,
     storage_variables,
 )
 from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where, locate
-from crackfleet.training.segmenter.trainer import Trainer, segmenter_trainer
+from crackfleet.training import Trainer
+from crackfleet.training.metrics import OnEpoch
+from crackfleet.training.segmenter.trainer import segmenter_trainer
 
-type OnEpoch = Callable[[dict[str, Any]], None]
 MAX_FAILURES = 3
 
 
@@ -118,7 +119,7 @@ def _follow(fit: Callable[[], object], epochs: Any, on_epoch: OnEpoch) -> None:
     try:
         fit()
     except (ray.train.TrainingFailedError, ray.exceptions.RayError) as error:
-        raise stopped("training failed", error) from None
+        raise TransientError(f"training failed: {last_line(error)}") from None
     finally:
         epochs.put(None)
         listener.join()

@@ -1,1 +1,1 @@
-"""Results drawn for people."""
+"""What people look at: the pages of the report, overlays and exports."""

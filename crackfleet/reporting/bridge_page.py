@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crackfleet.assessment.priority import urgency
-from crackfleet.geometry import unpacked, zoom_at
-from crackfleet.records import Place, Status
+from crackfleet.geometry import unpack_homography, zoom_at
+from crackfleet.records import Status, Viewpoint
 from crackfleet.reporting.chart import Chart, Forecast, Point, chart
 from crackfleet.reporting.evidence import Evidence
 from crackfleet.reporting.pages import render
@@ -32,17 +32,17 @@ class Site(NamedTuple):
     settings: Settings
 
 
-class View(NamedTuple):
+class YearPicture(NamedTuple):
     observation: ObservationRow
     crack: CrackRow | None
     picture: Picture | None
     from_archive: bool
 
 
-class Card(NamedTuple):
+class CrackCard(NamedTuple):
     trend: TrendRow
     latest: CrackRow
-    views: list[View]
+    views: list[YearPicture]
     chart: Chart
 
 
@@ -52,7 +52,7 @@ def page_name(bridge: BridgeRow) -> str:
 
 def write_page(site: Site, bridge: BridgeRow, inspections: list[InspectionRow]) -> None:
     assert bridge.bridge_id
-    rows = _Rows(site, bridge.bridge_id)
+    rows = _BridgeTables(site, bridge.bridge_id)
     trends = sorted(rows.read("trends"), key=urgency)
     shown = trends[: site.settings.report.cracks_per_bridge]
     page = render(
@@ -69,7 +69,7 @@ def write_page(site: Site, bridge: BridgeRow, inspections: list[InspectionRow]) 
     (site.out / PAGES / page_name(bridge)).write(page)
 
 
-class _Rows:
+class _BridgeTables:
     def __init__(self, site: Site, bridge_id: str) -> None:
         self._site, self._tables, self._id = site, Tables(site.tables), bridge_id
         self._store = BridgeStore(self._tables, bridge_id)
@@ -84,9 +84,9 @@ class _Rows:
     def read(self, table: str) -> list[Any]:
         return read_records(TABLES[table], self._tables.bridge_file(table, self._id))
 
-    def cards(self, trends: list[TrendRow]) -> list[Card]:
-        places = {trend.track_id: list[Place]() for trend in trends}
-        for place in self._store.read_places():
+    def cards(self, trends: list[TrendRow]) -> list[CrackCard]:
+        places = {trend.track_id: list[Viewpoint]() for trend in trends}
+        for place in self._store.read_viewpoints():
             places.get(place.track_id, []).append(place)
         readings = {trend.track_id: list[ReadingRow]() for trend in trends}
         for reading in self.read("readings"):
@@ -94,7 +94,7 @@ class _Rows:
         few = {track: own[:1] + own[1:][1 - MOST_VIEWS :] for track, own in places.items()}
         views = self._views([place for own in few.values() for place in own], trends)
         return [
-            Card(
+            CrackCard(
                 trend,
                 self._cracks[trend.crack_id],
                 [views[place] for place in few[trend.track_id]],
@@ -103,7 +103,9 @@ class _Rows:
             for trend in trends
         ]
 
-    def _views(self, places: list[Place], trends: list[TrendRow]) -> dict[Place, View]:
+    def _views(
+        self, places: list[Viewpoint], trends: list[TrendRow]
+    ) -> dict[Viewpoint, YearPicture]:
         """Each photo is opened once."""
         frames = {t.track_id: self._framing(t.crack_id) for t in trends}
         evidence, views = Evidence(self._site.archive, self._store), {}
@@ -112,7 +114,7 @@ class _Rows:
             pixels, from_archive = evidence.open(max(own, key=lambda place: bool(place.crack_id)))
             for place in own:
                 row, crack = self.observations[place.path], self._cracks.get(place.crack_id or "")
-                to_photo = unpacked(place.homography) @ frames[place.track_id]
+                to_photo = unpack_homography(place.homography) @ frames[place.track_id]
                 if crack and not shows_middle(to_photo, _shape(row)):  # it saw another stretch
                     to_photo = self._framing(crack.crack_id)
                 lines = (
@@ -121,14 +123,14 @@ class _Rows:
                 shown = None
                 if pixels and (crack or from_archive) and shows_middle(to_photo, _shape(row)):
                     shown = picture(pixels, to_photo, lines, (crack or row).mm_per_px)
-                views[place] = View(row, crack, shown, from_archive)
+                views[place] = YearPicture(row, crack, shown, from_archive)
         return views
 
     def _framing(self, crack_id: str) -> np.ndarray:
         row = self._cracks[crack_id]
         return framing(row.widest_px, row.max_width_px, _shape(self.observations[row.path]))
 
-    def _chart(self, trend: TrendRow, readings: list[ReadingRow], places: list[Place]) -> Chart:
+    def _chart(self, trend: TrendRow, readings: list[ReadingRow], places: list[Viewpoint]) -> Chart:
         if not trend.max_width_mm:
             return chart(self._in_latest_pixels(places), "px", {}, None)
         points = [
@@ -149,11 +151,13 @@ class _Rows:
             points, "mm", limits, Forecast(*known) if band and len(known) == len(ahead) else None
         )
 
-    def _in_latest_pixels(self, places: list[Place]) -> list[Point]:
+    def _in_latest_pixels(self, places: list[Viewpoint]) -> list[Point]:
         points = []
         for place in places:
             if (crack := self._cracks.get(place.crack_id or "")) and crack.date:
-                zoom = zoom_at(np.linalg.inv(unpacked(place.homography)), np.array(crack.widest_px))
+                zoom = zoom_at(
+                    np.linalg.inv(unpack_homography(place.homography)), np.array(crack.widest_px)
+                )
                 sizes = crack.max_width_px * zoom, crack.width_error_px * zoom
                 points += [Point(crack.date, *sizes)] if np.isfinite(zoom) else []
         return points

@@ -1,6 +1,5 @@
 """The report: a page for the fleet, and one for each bridge that has changed."""
 
-import datetime
 import hashlib
 import json
 from collections import Counter
@@ -10,46 +9,45 @@ from itertools import batched
 from typing import NamedTuple
 
 from crackfleet import __version__
-from crackfleet.actions.status import read_status
 from crackfleet.errors import UsageError
 from crackfleet.reporting.bridge_page import PAGES, Site, page_name, write_page
 from crackfleet.reporting.pages import design, render
-from crackfleet.reporting.settings import Report
-from crackfleet.scoring.parallel_map import Spread
-from crackfleet.settings import Settings
+from crackfleet.scoring.engine import ParallelMap
+from crackfleet.settings import ReportSettings, Settings
 from crackfleet.storage import Location, Where, locate
+from crackfleet.tables.faults import read_faults
 from crackfleet.tables.folder import Tables, open_tables
 from crackfleet.tables.history_schema import BridgeRow
+from crackfleet.tables.ledger import Ledger, ledger_file, whole_backlog
 from crackfleet.tables.parquet import from_table
 from crackfleet.tables.schema import InspectionRow
-from crackfleet.tables.store import ledger
 
 BUILT = "built.json"
 MOST_FAULTS = 300
 PAGES_AT_ONCE = 1000  # between records of progress
 
 
-class Built(NamedTuple):
+class BuiltReport(NamedTuple):
     front_page: Location
     bridges: int
     rebuilt: int
 
 
 def build_report(
-    where: Where, out: Where, settings: Report | None = None, spread: Spread = map
-) -> Built:
+    where: Where,
+    out: Where,
+    settings: ReportSettings | None = None,
+    parallel_map: ParallelMap = map,
+) -> BuiltReport:
     tables, folder = open_tables(where), locate(out)
     archive = tables.archive()
     tables.require_outside(folder)
     if archive.contains(folder):
         raise UsageError(f"{folder}: the archive is never written to; put the report outside it")
-    scored_with = Settings.model_validate_json(ledger(tables).load().settings)
-    site = Site(
-        tables.root,
-        archive,
-        folder,
-        scored_with.model_copy(update={"report": settings or Report()}),
-    )
+    ledger = ledger_file(tables).load()
+    scored_with = Settings.model_validate_json(ledger.settings)
+    settings_now = scored_with.model_copy(update={"report": settings or ReportSettings()})
+    site = Site(tables.root, archive, folder, settings_now)
     bridges, inspections = tables.bridges(), dict[str | None, list[InspectionRow]]()
     for row in from_table(InspectionRow, tables.inspections()):
         inspections.setdefault(row.bridge_id, []).append(row)
@@ -57,13 +55,17 @@ def build_report(
     wanted = _versions(site, tables, bridges)
     stale = [b for b in bridges if built.get(page_name(b)) != wanted[page_name(b)]]
     for some in batched(stale, PAGES_AT_ONCE, strict=False):
-        list(spread(partial(_write, site), [(b, inspections.get(b.bridge_id, [])) for b in some]))
+        list(
+            parallel_map(
+                partial(_write, site), [(b, inspections.get(b.bridge_id, [])) for b in some]
+            )
+        )
         built |= {page_name(bridge): wanted[page_name(bridge)] for bridge in some}
         (folder / BUILT).write(json.dumps(built).encode())
-    (folder / "index.html").write(fleet_page(tables, bridges, inspections))
+    (folder / "index.html").write(fleet_page(tables, ledger, bridges, inspections))
     for name in built.keys() - wanted.keys():
         (folder / PAGES / name).delete()
-    return Built(folder / "index.html", len(bridges), len(stale))
+    return BuiltReport(folder / "index.html", len(bridges), len(stale))
 
 
 def _write(site: Site, rows: tuple[BridgeRow, list[InspectionRow]]) -> None:
@@ -92,9 +94,11 @@ def _versions(site: Site, tables: Tables, bridges: Sequence[BridgeRow]) -> dict[
 
 
 def fleet_page(
-    tables: Tables, bridges: Sequence[BridgeRow], inspections: dict[str | None, list[InspectionRow]]
+    tables: Tables,
+    ledger: Ledger,
+    bridges: Sequence[BridgeRow],
+    inspections: dict[str | None, list[InspectionRow]],
 ) -> bytes:
-    status = read_status(tables.root, MOST_FAULTS)
     unscored = {
         name: sum(row.rejected + row.failed for row in own) for name, own in inspections.items()
     }
@@ -115,9 +119,9 @@ def fleet_page(
         bridges=len(bridges),
         states=Counter(bridge.state or "unknown" for bridge in bridges),
         growing=sum(bool(bridge.growing) for bridge in bridges),
-        status=status,
-        backlog=status.whole_backlog,
-        updated=status.runs[-1].started_at.astimezone(datetime.UTC),
+        faults=read_faults(tables, sorted(ledger.faulty)[:MOST_FAULTS]),
+        backlog=whole_backlog(ledger.backlog),
+        run=tables.runs()[-1],
         most_faults=MOST_FAULTS,
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 from crackfleet.archive.photos import decode_colour
 from crackfleet.errors import BadFileError, StorageError
 from crackfleet.matching.crops import OpenCrop
-from crackfleet.records import Place
+from crackfleet.records import PhotoKey, Viewpoint
 from crackfleet.storage import Location
 from crackfleet.tables.store import BridgeStore
 
@@ -22,15 +22,15 @@ class Evidence:
     def __init__(self, archive: Location, store: BridgeStore) -> None:
         self._archive, self._crops = archive, functools.lru_cache(4)(store.read_crops)
 
-    def open(self, place: Place) -> tuple[Pixels | None, bool]:
+    def open(self, place: Viewpoint) -> tuple[Pixels | None, bool]:
         """Its pixels, if there are any, and whether they are the photo's own."""
-        content_hash, _, frame = place.key.split("/")
-        rgb = None if frame else self.photo(place.path, content_hash)
+        key = PhotoKey.parse(place.key)
+        rgb = self.photo(place.path, key.content_hash) if key.frame is None else None
         if rgb is not None:
             return lambda point, reach_px: (rgb, np.zeros(2)), True
-        if not place.crack_id or place.key not in (crops := self._crops(place.kept_in)):
+        if not place.crack_id or key not in (crops := self._crops(place.kept_in)):
             return None, False
-        crop = OpenCrop(crops[place.key])
+        crop = OpenCrop(crops[key])
 
         def around(point: np.ndarray, reach_px: float) -> tuple[np.ndarray, np.ndarray]:
             grey, corner = crop.around(point, reach_px)

@@ -2,20 +2,70 @@
 
 import io
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
+import duckdb
 import shapely
 import xlsxwriter
 
 from crackfleet.errors import UsageError
+from crackfleet.tables.query import stream
 
-type Row = dict[str, Any]
+type Record = dict[str, Any]
 SHEET_ROWS = 1_048_575  # Excel's limit, below the header
 BRUSH_PX = 3  # a crack's outline is this much wider than the crack
 
+_BRIDGES = """
+    select priority_rank, bridge_id, name, state, severity, previous_state, cracks, growing, new,
+        max_width_mm, length_mm, years_to_next_limit, latest_date, priority_reason,
+        latitude, longitude
+    from bridges order by priority_rank
+"""
+_CRACKS = """
+    select t.bridge_id, b.name, track_id, t.element, t.state, t.severity, trend, review,
+        t.max_width_mm, width_error_mm, t.length_mm, width_rate_mm_per_year, t.years_to_next_limit,
+        t.date, path, coalesce(o.latitude, b.latitude) latitude,
+        coalesce(o.longitude, b.longitude) longitude,
+        case when o.latitude is not null then 'camera' when b.latitude is not null then 'bridge' end
+            as position_source
+    from trends t join bridges b using (bridge_id) join observations o using (bridge_id, path)
+    where trend != 'not_found' order by priority_rank, track_id
+"""
+# `trends` has each physical crack once, at its latest reading.
+_LENGTHS = """
+    select bridge_id, name, element, t.material, t.state, t.severity as condition_state,
+        count(*) cracks, sum(t.length_mm) / 1000 length_m, sum(t.length_mm) / 304.8 length_ft,
+        count(*) filter (t.length_mm is null) cracks_without_scale, max(t.date) last_seen
+    from trends t join bridges using (bridge_id) where trend != 'not_found'
+    group by all order by bridge_id, element, condition_state, t.state, t.material
+"""
+_PHOTOS = """
+    select path, image_width_px, image_height_px, centreline, max_width_px, crack_id, c.state,
+        c.max_width_mm, confidence, review
+    from observations o left join (from cracks where review is distinct from 'not_a_crack') c
+        using (path)
+    where kind = 'photo' and status = 'scored' order by path, crack_id
+"""
 
-def geojson(kinds: Mapping[str, Iterable[Row]]) -> bytes:
+
+def encode_export(connection: duckdb.DuckDBPyConnection, form: str) -> bytes:
+    def rows(sql: str) -> Iterator[dict[str, Any]]:
+        found = connection.sql(sql)
+        names = found.columns
+        yield from (dict(zip(names, row, strict=True)) for row in stream(found))
+
+    if form == "geojson":
+        return geojson({"bridge": rows(_BRIDGES), "crack": rows(_CRACKS)})
+    if form == "xlsx":
+        sheets = {"Crack length": _LENGTHS, "Bridges": _BRIDGES}
+        return workbook({n: (connection.sql(q).columns, rows(q)) for n, q in sheets.items()})
+    photos = groupby(rows(_PHOTOS), lambda row: row["path"])
+    return coco(list(group) for _, group in photos)
+
+
+def geojson(kinds: Mapping[str, Iterable[Record]]) -> bytes:
     """Points, with their kind as `feature`. One whose position is unknown has no geometry."""
     features = []
     for kind, rows in kinds.items():
@@ -27,7 +77,7 @@ def geojson(kinds: Mapping[str, Iterable[Row]]) -> bytes:
     return b'{"type": "FeatureCollection", "features": [\n%b\n]}\n' % b",\n".join(features)
 
 
-def workbook(sheets: Mapping[str, tuple[Sequence[str], Iterable[Row]]]) -> bytes:
+def workbook(sheets: Mapping[str, tuple[Sequence[str], Iterable[Record]]]) -> bytes:
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"default_date_format": "yyyy-mm-dd"}) as book:
         bold, decimal = book.add_format({"bold": True}), book.add_format({"num_format": "0.000"})
@@ -47,10 +97,10 @@ def workbook(sheets: Mapping[str, tuple[Sequence[str], Iterable[Row]]]) -> bytes
     return buffer.getvalue()
 
 
-def coco(photos: Iterable[list[Row]]) -> bytes:
+def coco(photos: Iterable[list[Record]]) -> bytes:
     """From the rows of each photo's cracks. A sound photo has one, without a centreline."""
-    images: list[Row] = []
-    annotations: list[Row] = []
+    images: list[Record] = []
+    annotations: list[Record] = []
     for number, rows in enumerate(photos, 1):
         width, height = rows[0]["image_width_px"], rows[0]["image_height_px"]
         images.append(
@@ -70,7 +120,7 @@ def coco(photos: Iterable[list[Row]]) -> bytes:
     return json.dumps({"info": about, "licenses": [], **parts}).encode()
 
 
-def _outline(centreline: bytes, width_px: float, width: int, height: int) -> Row:
+def _outline(centreline: bytes, width_px: float, width: int, height: int) -> Record:
     """A polygon for each branch: COCO's have no holes, and branches can close a loop."""
     lines = shapely.get_parts(shapely.transform(shapely.from_wkb(centreline), lambda xy: xy + 0.5))
     areas = shapely.buffer(shapely.simplify(lines, 0.5), (width_px + BRUSH_PX) / 2, quad_segs=2)

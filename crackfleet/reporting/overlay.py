@@ -1,13 +1,13 @@
 """A photo with its cracks and their widths drawn on it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 import shapely
 import simplejpeg
 
+from crackfleet.assessment.rating import Rating
 from crackfleet.records import Crack
 from crackfleet.states import State
 
@@ -21,34 +21,34 @@ COLOURS = {
 }
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 VIEW_PX = 1400  # lines and text are sized for a photo shown about this large
+LABEL_STOPS = (0.5, 0.3, 0.7, 0.1, 0.9)  # along a crack, tried in this order
 type Box = tuple[int, int, int, int]
 
 
-class Mark(NamedTuple):
-    crack: Crack
-    state: State
-    label: str
-
-
-def draw_overlay(rgb: np.ndarray, marks: Sequence[Mark]) -> bytes:
-    """A JPEG. Each crack is outlined, so that it stays visible. Draws on `rgb`."""
+def draw_overlay(
+    rgb: np.ndarray, cracks: Sequence[tuple[Crack, Rating]], longest_px: int | None = None
+) -> bytes:
+    """Returns a JPEG in which each crack is outlined, so that it stays visible. Draws on `rgb`."""
     zoom = max(max(rgb.shape) / VIEW_PX, 0.75)
-    lines = [shapely.from_wkb(mark.crack.centreline) for mark in marks]
-    for mark, line in zip(marks, lines, strict=True):
-        outline = line.simplify(1).buffer(mark.crack.max_width_px / 2 + 4 * zoom, quad_segs=3)
+    lines = [shapely.from_wkb(crack.centreline) for crack, _ in cracks]
+    for (crack, rating), line in zip(cracks, lines, strict=True):
+        outline = line.simplify(1).buffer(crack.max_width_px / 2 + 4 * zoom, quad_segs=3)
         rings = shapely.get_rings(shapely.get_parts(outline))
         points = [shapely.get_coordinates(ring).round().astype(np.int32) for ring in rings]
-        cv2.polylines(rgb, points, True, COLOURS[mark.state], round(1.5 * zoom), cv2.LINE_AA)
+        cv2.polylines(rgb, points, True, COLOURS[rating.state], round(1.5 * zoom), cv2.LINE_AA)
     taken: list[Box] = []
-    shown = [state for state in COLOURS if any(mark.state is state for mark in marks)]
+    shown = [state for state in COLOURS if any(rating.state is state for _, rating in cracks)]
     for text, colour in [(s.value, COLOURS[s]) for s in shown] or [("no crack found", (255,) * 3)]:
         _label(rgb, text, colour, [(taken[-1][2] + 2 if taken else 0, 0)], zoom, taken)
-    for mark, line in zip(marks, lines, strict=True):
-        stops = shapely.line_interpolate_point(
-            line.geoms[0], [0.5, 0.3, 0.7, 0.1, 0.9], normalized=True
-        )
-        places = shapely.get_coordinates(stops) + mark.crack.max_width_px / 2 + 6 * zoom
-        _label(rgb, mark.label, COLOURS[mark.state], places.astype(int).tolist(), zoom, taken)
+    for number, ((crack, rating), line) in enumerate(zip(cracks, lines, strict=True), 1):
+        stops = shapely.line_interpolate_point(line.geoms[0], LABEL_STOPS, normalized=True)
+        places = shapely.get_coordinates(stops) + crack.max_width_px / 2 + 6 * zoom
+        in_mm = rating.max_width_mm is not None
+        width = f"{rating.max_width_mm:.2f} mm" if in_mm else f"{crack.max_width_px:.1f} px"
+        colour = COLOURS[rating.state]
+        _label(rgb, f"{number}: {width}", colour, places.astype(int).tolist(), zoom, taken)
+    if longest_px and (shrink := longest_px / max(rgb.shape)) < 1:
+        rgb = cv2.resize(rgb, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     return bytes(simplejpeg.encode_jpeg(rgb, quality=90, colorsubsampling="420"))
 
 

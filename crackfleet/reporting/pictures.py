@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 import simplejpeg
 
-from crackfleet.geometry import branches, inside, moved, translation, zoom_at
+from crackfleet.geometry import branches, inside, transform_points, translation, zoom_at
 
 WIDTH_PX, HEIGHT_PX = 480, 360
 SPAN_WIDTHS = 40  # a picture is at least this many widths of its crack across
@@ -34,7 +34,7 @@ def framing(spot: Sequence[float], width_px: float, shape: tuple[int, int]) -> n
 
 
 def shows_middle(to_photo: np.ndarray, shape: tuple[int, int]) -> bool:
-    middle = moved(np.array([[WIDTH_PX, HEIGHT_PX]]) / 2, to_photo)
+    middle = transform_points(np.array([[WIDTH_PX, HEIGHT_PX]]) / 2, to_photo)
     return bool(inside(middle, shape, -HEIGHT_PX / 4)[0])
 
 
@@ -46,14 +46,18 @@ def picture(
 ) -> Picture:
     middle = np.array([WIDTH_PX, HEIGHT_PX]) / 2
     zoom = zoom_at(to_photo, middle)
-    rgb, corner = pixels(moved(middle[None], to_photo)[0], zoom * float(np.hypot(*middle)))
+    rgb, corner = pixels(
+        transform_points(middle[None], to_photo)[0], zoom * float(np.hypot(*middle))
+    )
     finer = math.ceil(zoom - 0.25) or 1  # sampled finely and then averaged, against aliasing
     to_source = translation(-corner) @ to_photo @ np.diag([1 / finer, 1 / finer, 1])
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (WIDTH_PX * finer, HEIGHT_PX * finer)
     shown = cv2.warpPerspective(rgb, to_source, size, flags=flags, borderValue=BLANK)
     shown = cv2.resize(shown, (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_AREA)
     jpeg = simplejpeg.encode_jpeg(shown, quality=80, colorsubsampling="420")
-    paths = (moved(p, np.linalg.inv(to_photo)) for line in centrelines for p in branches(line))
+    paths = (
+        transform_points(p, np.linalg.inv(to_photo)) for line in centrelines for p in branches(line)
+    )
     length = round_length(zoom * (mm_per_px or 1) * WIDTH_PX / 4)
     return Picture(
         f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}",

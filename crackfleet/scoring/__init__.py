@@ -1,1 +1,1 @@
-"""scoring."""
+"""One run of `score`: plan it, observe the files, update each bridge, publish and log."""

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from crackfleet.archive.facts import parse_number
-from crackfleet.archive.spreadsheets import key_of, read_rows
+from crackfleet.archive.spreadsheets import FORMULA_STARTS, key_of, read_rows
 from crackfleet.errors import BadFileError
 from crackfleet.records import Verdict
-from crackfleet.reporting.cells import FORMULA_STARTS
 from crackfleet.storage import Where, locate
 
 MAX_ENTRIES = 100_000
@@ -19,7 +18,7 @@ _VERDICTS = {verdict.value: verdict for verdict in Verdict} | {
 }
 
 
-class Entry(NamedTuple):
+class CorrectionEntry(NamedTuple):
     crack: str  # a `crack_id`, or a `track_id` for that track's latest reading
     verdict: Verdict
     gauge_mm: float | None = None
@@ -28,7 +27,7 @@ class Entry(NamedTuple):
     note: str = ""
 
 
-def parse_entry(cells: Mapping[str, str]) -> Entry:
+def parse_entry(cells: Mapping[str, str]) -> CorrectionEntry:
     """A gauge reading needs no verdict beside it."""
     cells = {
         k: v[1:] if v[:1] == "'" and v[1:].startswith(FORMULA_STARTS) else v
@@ -45,10 +44,10 @@ def parse_entry(cells: Mapping[str, str]) -> Entry:
     if not (crack := cells.get("crack_id") or cells.get("track_id")):
         raise BadFileError("it has no crack_id or track_id")
     others = (cells.get(name, "") for name in ("bridge_id", "by", "note"))
-    return Entry(crack.lower(), Verdict.GAUGE if gauged else verdict, gauge_mm, *others)
+    return CorrectionEntry(crack.lower(), Verdict.GAUGE if gauged else verdict, gauge_mm, *others)
 
 
-def read_entries(where: Where) -> list[Entry]:
+def read_entries(where: Where) -> list[CorrectionEntry]:
     """Rows with neither a verdict nor a reading are cracks that were not looked at."""
     file, entries = locate(where), []
     try:

@@ -15,7 +15,7 @@ from crackfleet.assessment.bridge_state import BridgeState
 from crackfleet.assessment.observations import own_date
 from crackfleet.errors import BadFileError, StorageError
 from crackfleet.records import CameraTags, Kind, Status
-from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.plan import IO_THREADS, BridgePlan
 from crackfleet.scoring.run import Request, preview
 from crackfleet.storage import Location
@@ -31,7 +31,7 @@ class LeftOut(NamedTuple):
 
 
 @dataclass
-class Understood:
+class BridgePreview:
     bridge_id: str
     inspections: int
     photos: int
@@ -44,52 +44,56 @@ class Understood:
     faults: list[str]
 
 
-class _Glance(NamedTuple):
+class _FilePreview(NamedTuple):
     day: datetime.date | None
     has_scale: bool
     left_out: LeftOut | None = None
 
 
-def dry_run(request: Request) -> list[Understood]:
+def preview_bridges(request: Request) -> list[BridgePreview]:
     job, _, plans = preview(request)
     step = sum(len(plan.tasks) for plan in plans) // MOST_HEADERS + 1
     with ThreadPoolExecutor(2 * IO_THREADS) as pool:
-        return [_understood(job, plan, step, pool) for plan in plans]
+        return [_preview_bridge(job, plan, step, pool) for plan in plans]
 
 
-def _understood(job: Job, plan: BridgePlan, step: int, pool: ThreadPoolExecutor) -> Understood:
+def _preview_bridge(
+    job: Job, plan: BridgePlan, step: int, pool: ThreadPoolExecutor
+) -> BridgePreview:
     reads = [number % step == 0 for number in range(len(plan.tasks))]
-    glances = list(pool.map(partial(_glance, job, plan.stated), plan.tasks, reads))
-    kept = [(t.source, g) for t, g in zip(plan.tasks, glances, strict=True) if not g.left_out]
+    previews = list(pool.map(partial(_preview_file, job, plan.stated), plan.tasks, reads))
+    kept = [(t.source, g) for t, g in zip(plan.tasks, previews, strict=True) if not g.left_out]
     days = inspection_dates(filter(None, (g.day for _, g in kept)), job.settings.inspection_days)
     listed = [LeftOut(one.path, one.status, one.reason or "") for one in plan.verdicts]
-    return Understood(
+    return BridgePreview(
         bridge_id=plan.bridge_id,
         inspections=len(set(days.values())),
         photos=sum(source.kind is Kind.PHOTO for source, _ in kept),
         clips=sum(source.kind is Kind.CLIP for source, _ in kept),
-        with_scale=sum(glance.has_scale for _, glance in kept),
+        with_scale=sum(one.has_scale for _, one in kept),
         unread=reads.count(False),
         megabytes=round(sum(source.size for source, _ in kept) / 1e6),
-        left_out=sorted(listed + [glance.left_out for glance in glances if glance.left_out]),
+        left_out=sorted(listed + [one.left_out for one in previews if one.left_out]),
         gone=plan.gone,
         faults=plan.faults,
     )
 
 
-def _glance(job: Job, state: BridgeState, task: Task, read: bool) -> _Glance:
+def _preview_file(job: Job, state: BridgeState, task: FileTask, read: bool) -> _FilePreview:
     source, facts = task.source, state.facts_for(task.source.path, job.layout)
     tags, size = CameraTags(), (1, 1)
     try:
         if read and source.kind is Kind.PHOTO:
             tags, size = _header(job.archive / source.path)
         if tags.thermal:
-            return _Glance(None, False, LeftOut(source.path, Status.SKIPPED, "a thermal frame"))
+            return _FilePreview(
+                None, False, LeftOut(source.path, Status.SKIPPED, "a thermal frame")
+            )
         day = source.day or (own_date(facts, tags, job.layout) if read else None)
     except (BadFileError, StorageError) as error:
         status = Status.REJECTED if isinstance(error, BadFileError) else Status.FAILED
-        return _Glance(None, False, LeftOut(source.path, status, str(error)))
-    return _Glance(day, has_depth(source.files) or bool(find_scale(facts, tags, *size)))
+        return _FilePreview(None, False, LeftOut(source.path, status, str(error)))
+    return _FilePreview(day, has_depth(source.files) or bool(find_scale(facts, tags, *size)))
 
 
 def _header(file: Location) -> tuple[CameraTags, tuple[int, int]]:

@@ -1,12 +1,12 @@
 """How files are handed to workers, and what comes back. Neither holds a pixel."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from crackfleet.bundles import Bundle
-from crackfleet.scoring.job import Job, Task
-from crackfleet.scoring.models import Finder
+from crackfleet.scoring.job import FileTask, Job
+from crackfleet.scoring.models import DetectionModels
 
 # A kill loses the batches under way, and these take a worker a few seconds.
 MAX_BATCH_BYTES = 64 * 1024**2
@@ -14,8 +14,11 @@ MIN_BATCH_BYTES = 2 * 1024**2
 FILE_OVERHEAD_BYTES = 128 * 1024  # any file costs about as much as this many more bytes would
 BATCHES_LEFT_PER_WORKER = 4
 
+type OnProgress = Callable[[int, int], None]  # files done, and files in all
+type ParallelMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]  # like `map`
 
-class Report(NamedTuple):
+
+class BatchReport(NamedTuple):
     """A batch whose notes are in the store."""
 
     files: Counter[str]  # by bridge
@@ -28,27 +31,29 @@ class Report(NamedTuple):
 
 
 class Models(NamedTuple):
-    finder: Finder
+    detection: DetectionModels
     fusion: Bundle | None  # only when there are clips to open
 
     @property
     def size_bytes(self) -> int:
-        bundles = filter(None, (self.finder.segmenter, self.finder.texture, self.fusion))
+        bundles = filter(None, (self.detection.segmenter, self.detection.texture, self.fusion))
         return sum(len(data) for bundle in bundles for data in bundle.files.values())
 
 
 class Engine(Protocol):
-    def observe(self, job: Job, models: Models, tasks: Sequence[Task]) -> Generator[Report]:
+    def observe(
+        self, job: Job, models: Models, tasks: Sequence[FileTask]
+    ) -> Generator[BatchReport]:
         """Have every task observed, and report each exactly once."""
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Run a function on a worker. Several threads may call this at once."""
 
 
-def make_batches(tasks: Sequence[Task], workers: int) -> list[list[Task]]:
+def make_batches(tasks: Sequence[FileTask], workers: int) -> list[list[FileTask]]:
     """Batches in the order given. They shrink towards the end, so that workers finish together."""
     left = sum(task.source.size + FILE_OVERHEAD_BYTES for task in tasks)
-    batches: list[list[Task]] = []
+    batches: list[list[FileTask]] = []
     room = 0
     for task in tasks:
         cost = task.source.size + FILE_OVERHEAD_BYTES

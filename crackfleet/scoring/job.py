@@ -50,7 +50,7 @@ class Job:
         )
 
 
-class Task(NamedTuple):
+class FileTask(NamedTuple):
     """A file to open. The store has results for the `known` hashes, in case it is a copy."""
 
     bridge_id: str

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from crackfleet.vision.detector import Detector
 
 
-class Finder(NamedTuple):
+class DetectionModels(NamedTuple):
     """Small, and light to import, so that a driver can hold it and send it to workers."""
 
     settings: Detection
@@ -29,6 +29,6 @@ class Finder(NamedTuple):
         return Detector(self.segmenter, self.settings, threads, gpu, review)
 
 
-def load_finder(settings: Detection) -> Finder:
+def load_detection_models(settings: Detection) -> DetectionModels:
     texture = load_bundle("texture", settings.texture) if settings.texture else None
-    return Finder(settings, load_bundle("segmenter", settings.model), texture)
+    return DetectionModels(settings, load_bundle("segmenter", settings.model), texture)

@@ -12,17 +12,19 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
+import cv2
+
 from crackfleet.archive.clips import open_clip
 from crackfleet.archive.photos import decode_grey, open_photo
 from crackfleet.archive.sources import COLD, Source
 from crackfleet.archive.tags import read_tags
 from crackfleet.errors import BadFileError, ColdStorageError, StorageError
-from crackfleet.matching.extracts import keepsake
-from crackfleet.records import Found, Keepsake, Result, Status, photo_key
-from crackfleet.scoring.engine import Models, Report
-from crackfleet.scoring.job import Job, Task
+from crackfleet.matching.extracts import extract_photo
+from crackfleet.records import Examination, PhotoExtract, PhotoKey, Result, Status
+from crackfleet.scoring.engine import BatchReport, Models
+from crackfleet.scoring.job import FileTask, Job
 from crackfleet.tables.folder import Tables
-from crackfleet.tables.store import Attempt, BridgeStore, Note
+from crackfleet.tables.store import Attempt, BridgeStore, JournalEntry
 
 READ_AHEAD = 8  # files; a batch is small in bytes, so this hides latency at little cost
 
@@ -34,8 +36,9 @@ class Observer:
     """
 
     def __init__(self, job: Job, models: Models, gpu: str | None = None) -> None:
+        cv2.setNumThreads(1)  # there is a worker for each core
         self._job, self._gpu, self._name = job, gpu, uuid.uuid4().hex
-        self._detector = models.finder.detector(gpu=gpu is not None)
+        self._detector = models.detection.detector(gpu=gpu is not None)
         self._core = threading.Lock()
         self._readers = ThreadPoolExecutor(READ_AHEAD)
         if models.fusion:  # it needs PyTorch, which takes seconds to import
@@ -43,7 +46,7 @@ class Observer:
 
             self._clips = ClipObserver(self._detector, models.fusion, gpu is not None)
 
-    def __call__(self, tasks: Sequence[Task]) -> Report:
+    def __call__(self, tasks: Sequence[FileTask]) -> BatchReport:
         started, megapixels = time.monotonic(), 0.0
         tables = Tables(self._job.tables)
         for bridge_id, group in groupby(self._read_ahead(tasks), lambda pair: pair[0].bridge_id):
@@ -51,13 +54,15 @@ class Observer:
             megapixels += sum(note.result.megapixels for note in notes if note.result)
         files = Counter(task.bridge_id for task in tasks)
         seconds = time.monotonic() - started
-        return Report(
+        return BatchReport(
             files, megapixels, seconds, self._name, self._gpu, self._detector.runtime.name
         )
 
-    def _read_ahead(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Future[bytes] | None]]:
+    def _read_ahead(
+        self, tasks: Sequence[FileTask]
+    ) -> Iterator[tuple[FileTask, Future[bytes] | None]]:
         """A clip may be far larger than memory, so only photos are read ahead."""
-        waiting: deque[tuple[Task, Future[bytes] | None]] = deque()
+        waiting: deque[tuple[FileTask, Future[bytes] | None]] = deque()
         for task in tasks:
             read = (self._job.archive / task.source.path).read
             waiting.append((task, None if task.source.files else self._readers.submit(read)))
@@ -65,7 +70,9 @@ class Observer:
                 yield waiting.popleft()
         yield from waiting
 
-    def _observe(self, task: Task, reading: Future[bytes] | None) -> tuple[Attempt, Found | None]:
+    def _observe(
+        self, task: FileTask, reading: Future[bytes] | None
+    ) -> tuple[Attempt, Examination | None]:
         attempt, content_hash = partial(self._job.attempt, task.source), None
         try:
             with self._opened(task.source, reading) as (content_hash, examine):
@@ -87,7 +94,7 @@ class Observer:
     @contextmanager
     def _opened(
         self, source: Source, reading: Future[bytes] | None
-    ) -> Iterator[tuple[str, Callable[[Attempt], Found]]]:
+    ) -> Iterator[tuple[str, Callable[[Attempt], Examination]]]:
         """The content's hash, and the function that finds its cracks."""
         if reading is None:
             with open_clip(self._job.archive, source.files) as clip:
@@ -98,25 +105,29 @@ class Observer:
             raise StorageError("it changed while the run was under way")
         yield hashlib.sha256(data).hexdigest(), partial(self._photo, data)
 
-    def _photo(self, data: bytes, attempt: Attempt) -> Found:
+    def _photo(self, data: bytes, attempt: Attempt) -> Examination:
         assert attempt.content_hash
         tags = read_tags(open_photo(data))
         if tags.thermal:
             return Result(attempt.content_hash, attempt.model_version, 0, 0, tags, ()), []
         grey = decode_grey(data)
         height, width = grey.shape
-        cracks, doubts, quality = self._detector.examine(grey)
+        cracks, rejected_lines, quality = self._detector.examine(grey)
         facts = attempt.content_hash, attempt.model_version, width, height, tags
-        result = Result(*facts, cracks, quality=quality, doubts=doubts)
-        return result, [keepsake(grey, cracks)]
+        result = Result(*facts, cracks, quality=quality, doubts=rejected_lines)
+        return result, [extract_photo(grey, cracks)]
 
 
-def _store(store: BridgeStore, observed: Sequence[tuple[Attempt, Found | None]]) -> list[Note]:
-    name, notes, keepsakes = uuid.uuid4().hex, [], dict[str, Keepsake]()
+def _store(
+    store: BridgeStore, observed: Sequence[tuple[Attempt, Examination | None]]
+) -> list[JournalEntry]:
+    name, notes, extracts = uuid.uuid4().hex, [], dict[PhotoKey, PhotoExtract]()
     for attempt, found in observed:
         result, kept = found or (None, [])
-        notes.append(Note(attempt, result and replace(result, kept_in=name if kept else "")))
-        keepsakes |= {photo_key(result, one.frame): one for one in kept if result}
-    store.keep(name, keepsakes)
+        notes.append(
+            JournalEntry(attempt, result and replace(result, kept_in=name if kept else ""))
+        )
+        extracts |= {result.photo_key(one.frame): one for one in kept if result}
+    store.keep(name, extracts)
     store.append(notes)
     return notes

@@ -4,9 +4,9 @@ import torch
 
 from crackfleet.archive.clips import Clip
 from crackfleet.bundles import Bundle
-from crackfleet.clips.measurer import Watch
+from crackfleet.clips.measurer import ClipMeasurer
 from crackfleet.fusion.classifier import Classifier
-from crackfleet.records import CameraTags, ClipFacts, Found, Opinion, Result
+from crackfleet.records import CameraTags, ClipFacts, Examination, FusionPrediction, Result
 from crackfleet.tables.store import Attempt
 from crackfleet.vision.detector import Detector
 
@@ -17,21 +17,23 @@ class ClipObserver:
         self._detector, self._classifier = detector, Classifier(fusion, gpu)
         self._limits = fusion.card.settings["limits"]
 
-    def __call__(self, clip: Clip, attempt: Attempt) -> Found:
-        watch = Watch(self._detector, self._classifier.framing, attempt.given_mm_per_px)
-        found = self._classifier.judge(watch.windows(clip.frames()))
+    def __call__(self, clip: Clip, attempt: Attempt) -> Examination:
+        measurer = ClipMeasurer(self._detector, self._classifier.framing, attempt.given_mm_per_px)
+        found = self._classifier.judge(measurer.windows(clip.frames()))
         to_scale = self._classifier.framing.mm_per_px is not None
         opinion = (
-            None if found is None else Opinion(tuple(found.tolist()), to_scale, **self._limits)
+            None
+            if found is None
+            else FusionPrediction(tuple(found.tolist()), to_scale, **self._limits)
         )
         result = Result(
             clip.content_hash,
             attempt.model_version,
-            watch.width_px,
-            watch.height_px,
+            measurer.width_px,
+            measurer.height_px,
             CameraTags(),
-            watch.cracks(),
-            ClipFacts(watch.frames, watch.depth_mm_per_px(), opinion, clip.fault),
+            measurer.cracks(),
+            ClipFacts(measurer.frames, measurer.depth_mm_per_px(), opinion, clip.fault),
             attempt.given_mm_per_px,
         )
-        return result, watch.keepsakes()
+        return result, measurer.extracts()

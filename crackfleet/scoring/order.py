@@ -4,11 +4,11 @@ import datetime
 from collections.abc import Sequence
 
 from crackfleet.archive.layout import inspection_dates
-from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.plan import BridgePlan
 
 
-def by_urgency(job: Job, plans: Sequence[BridgePlan], first_run_s: float) -> list[Task]:
+def by_urgency(job: Job, plans: Sequence[BridgePlan], first_run_s: float) -> list[FileTask]:
     """New uploads, then each bridge's latest inspection, then its history from the newest back.
 
     An upload is new if it came after the first run began, and so is no part of the backfill.

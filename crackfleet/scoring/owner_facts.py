@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from crackfleet.archive.facts import Facts, unreadable
+from crackfleet.archive.facts import Facts, unreadable_facts
 from crackfleet.archive.inventory import MAX_INVENTORY_BYTES, parse_inventory
 from crackfleet.archive.listing import INVENTORY, Listing
 from crackfleet.archive.sidecars import MAX_SIDECAR_BYTES, parse_sidecar
@@ -26,7 +26,9 @@ def read_inventory(job: Job, listing: Listing, bridge_ids: set[str]) -> dict[str
             )
         except (BadFileError, StorageError) as error:
             problem = f"{entry.path}: {error}" if isinstance(error, BadFileError) else str(error)
-            found = dict.fromkeys(bridge_ids, replace(unreadable(problem), unknown=("material",)))
+            found = dict.fromkeys(
+                bridge_ids, replace(unreadable_facts(problem), unknown=("material",))
+            )
     return found
 
 
@@ -35,9 +37,9 @@ def read_sidecar(archive: Location, entry: Entry) -> tuple[Facts, bool]:
     try:
         return parse_sidecar(entry.path, _read_text(archive, entry, MAX_SIDECAR_BYTES)), True
     except BadFileError as error:
-        return unreadable(f"{entry.path}: {error}"), True
+        return unreadable_facts(f"{entry.path}: {error}"), True
     except StorageError as error:
-        return unreadable(str(error)), False
+        return unreadable_facts(str(error)), False
 
 
 def _read_text(archive: Location, entry: Entry, limit_bytes: int) -> bytes:

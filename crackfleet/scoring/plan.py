@@ -14,11 +14,12 @@ from crackfleet.archive.names import folders_above
 from crackfleet.archive.sources import COLD, Source, sources
 from crackfleet.assessment.bridge_state import BridgeState, state_file
 from crackfleet.records import Kind, Status
-from crackfleet.scoring.job import Job, Task
+from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.owner_facts import read_inventory, read_sidecar
 from crackfleet.scoring.uploads import unsettled
 from crackfleet.tables.folder import Tables, bridge_key
-from crackfleet.tables.store import Attempt, Backlog, BridgeStore, History, Ledger
+from crackfleet.tables.ledger import Backlog, Ledger
+from crackfleet.tables.store import Attempt, BridgeStore, FileHistory
 
 IO_THREADS = 8
 ROW_SETTINGS = {"archive", "inspection_days", "limits", "state_from", "trends"}  # rows follow these
@@ -27,12 +28,12 @@ ROW_SETTINGS = {"archive", "inspection_days", "limits", "state_from", "trends"} 
 @dataclass
 class BridgePlan:
     bridge_id: str
-    digest: str  # empty when the bridge must be looked at again next run
+    digest: str | None  # of its inputs; None when the next run must look at it again
     inventory: Facts | None
     sidecars: dict[str, Facts] = field(default_factory=dict)
     present: set[str] = field(default_factory=set)
     verdicts: list[Attempt] = field(default_factory=list)  # new, and clear from the listing alone
-    tasks: list[Task] = field(default_factory=list)
+    tasks: list[FileTask] = field(default_factory=list)
     joined: set[str] = field(default_factory=set)  # now part of a clip, or of another bridge
     stated: BridgeState = field(default_factory=BridgeState)  # its facts, without its files
     listed: bool = True  # not so when only its corrections have changed
@@ -41,7 +42,7 @@ class BridgePlan:
     postponed: int = 0
     cold: int = 0
 
-    def backlog(self, left: Sequence[Task], newly_cold: int = 0) -> Backlog:
+    def backlog(self, left: Sequence[FileTask], newly_cold: int = 0) -> Backlog:
         left_bytes = sum(task.source.size for task in left)
         return Backlog(len(left), left_bytes, self.postponed, self.cold + newly_cold)
 
@@ -56,11 +57,11 @@ def make_plan(
 ) -> list[BridgePlan]:
     """A plan for each bridge whose rows may be out of date."""
     tables = Tables(job.tables)
-    inventory = read_inventory(job, listing, {*bridge_ids, *ledger.digests})
+    inventory = read_inventory(job, listing, {*bridge_ids, *ledger.bridge_ids})
     published = tables.published()
     stale = []
     for bridge_id, digest in input_digests(job, listing, inventory, bridge_ids).items():
-        current = ledger.digests.get(bridge_id) == digest and bridge_key(bridge_id) in published
+        current = ledger.digest_of(bridge_id) == digest and bridge_key(bridge_id) in published
         if job.rescore_since or job.prune or not current:
             own = job
             if ledger.rescore_since and ledger.backlog.get(bridge_id, Backlog()).left:
@@ -93,10 +94,10 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -
     is_unsettled = unsettled(entries, layout, job.settled_by_s, job.settings.inspection_days)
     for entry in filter(is_sidecar, entries):
         if is_unsettled(entry.path):
-            plan.digest = ""
+            plan.digest = None
             continue
         facts, is_final = read_sidecar(job.archive, entry)
-        plan.digest = plan.digest if is_final else ""
+        plan.digest = plan.digest if is_final else None
         folder = entry.path.rpartition("/")[0]
         if not (entry.cold and folder in state.sidecars):
             plan.sidecars[folder] = facts
@@ -120,7 +121,7 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -
     plan.stored = sum(history.good is not None for history in state.files.values())
     plan.cold = len(ready) - len(plan.tasks) + sum(_waits_cold(s, state) for s in found)
     if plan.postponed or len(plan.tasks) < len(ready):
-        plan.digest = ""
+        plan.digest = None
     return plan
 
 
@@ -131,7 +132,7 @@ def _rehomed(absent: set[str], bridge_id: str, listing: Listing) -> set[str]:
     return absent.intersection(above for path in others for above in folders_above(path))
 
 
-def _still_cold(job: Job, task: Task) -> bool:
+def _still_cold(job: Job, task: FileTask) -> bool:
     """A tier that the listing does not show refused this file before. One byte tells if it does."""
     if task.earlier is not Status.SKIPPED or job.rescore_since:
         return False
@@ -153,7 +154,7 @@ def _with_scale(source: Source, state: BridgeState, layout: Layout) -> Source:
     return source._replace(given_mm_per_px=state.facts_for(source.path, layout).mm_per_px)
 
 
-def _decaying(source: Source, history: History | None) -> bool:
+def _decaying(source: Source, history: FileHistory | None) -> bool:
     """A clip's rows outlive its depth or its camera.json, as a photo's outlive the photo."""
     good = history.good if history and source.kind is Kind.CLIP else None
     return good is not None and lost_a_part(good.stamp, source.stamp)
@@ -175,7 +176,7 @@ def _new_verdicts(job: Job, state: BridgeState, found: list[Source]) -> Iterator
         yield attempt
 
 
-def _tasks(job: Job, bridge_id: str, state: BridgeState, readable: list[Source]) -> list[Task]:
+def _tasks(job: Job, bridge_id: str, state: BridgeState, readable: list[Source]) -> list[FileTask]:
     histories = [state.files.get(source.path) for source in readable]
     changed = [
         _changed(source, history) for source, history in zip(readable, histories, strict=True)
@@ -192,7 +193,7 @@ def _tasks(job: Job, bridge_id: str, state: BridgeState, readable: list[Source])
             known.setdefault((good.size, good.given_mm_per_px), set()).add(good.content_hash)
     by_size = {size: frozenset(hashes) for size, hashes in known.items()}
     return [
-        Task(
+        FileTask(
             bridge_id,
             source,
             by_size.get((source.size, source.given_mm_per_px), frozenset()),
@@ -203,7 +204,7 @@ def _tasks(job: Job, bridge_id: str, state: BridgeState, readable: list[Source])
     ]
 
 
-def _changed(source: Source, history: History | None) -> bool:
+def _changed(source: Source, history: FileHistory | None) -> bool:
     if history is None or history.latest.content_hash is None:
         return True
     return (history.latest.size, history.latest.stamp) != (source.size, source.stamp)

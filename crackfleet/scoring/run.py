@@ -2,33 +2,33 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from crackfleet.archive.layout import NO_BRIDGE, Layout
 from crackfleet.archive.listing import Listing, list_archive
+from crackfleet.assessment.priors import fleet_priors
 from crackfleet.bundles import load_bundle, load_card
 from crackfleet.errors import StorageError, UsageError
 from crackfleet.fusion.version import fusion_version
 from crackfleet.records import Kind, Status
-from crackfleet.scoring.engine import Engine, Models
-from crackfleet.scoring.job import Job, Task
-from crackfleet.scoring.models import Finder, load_finder
+from crackfleet.scoring.engine import Engine, Models, OnProgress
+from crackfleet.scoring.job import FileTask, Job
+from crackfleet.scoring.models import DetectionModels, load_detection_models
 from crackfleet.scoring.order import by_urgency
 from crackfleet.scoring.plan import ROW_SETTINGS, BridgePlan, make_plan
 from crackfleet.scoring.run_log import RunLog, logged_run, next_run_id
 from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where, locate
 from crackfleet.tables.folder import Tables
+from crackfleet.tables.ledger import Ledger, ledger_file, whole_backlog
 from crackfleet.tables.schema import RunRow
-from crackfleet.tables.store import Ledger, ledger
+from crackfleet.words import ids_meant
 
 if TYPE_CHECKING:
     from crackfleet.scoring.publish import Publisher
-
-type OnProgress = Callable[[int, int], None]  # files done, and files in all
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ def preview(request: Request) -> Preview:
     """What `run` would do. It writes nothing."""
     job, _ = _prepare(request)
     check_places(job.archive, Tables(job.tables))
-    progress = ledger(Tables(job.tables)).load()
-    listing = _list(request, job, progress)
-    job, plans = _plan(request, job, progress, listing)
+    ledger = ledger_file(Tables(job.tables)).load()
+    listing = _list(request, job, ledger)
+    job, plans = _plan(request, job, ledger, listing)
     return Preview(job, listing, plans)
 
 
@@ -66,35 +66,35 @@ def run(
     listing: Listing | None = None,
 ) -> RunRow:
     """A `listing` that was made just now saves making another."""
-    job, finder = _prepare(request)
+    job, detection = _prepare(request)
     tables = Tables(job.tables)
     runs = check_places(job.archive, tables)
     with tables.writing(), logged_run(job, tables) as log:
-        progress = ledger(tables).load()
+        ledger = ledger_file(tables).load()
         if absent := tables.absent():
-            progress.digests = dict.fromkeys(progress.digests, "")
-            ledger(tables).save(progress)
+            ledger.mark_unfinished(ledger.bridge_ids)
+            ledger_file(tables).save(ledger)
             tables.create(absent)
-        listing = listing or _list(request, job, progress)
-        job, plans = _plan(request, replace(job, run_id=log.row.run_id), progress, listing)
-        if plans or progress.revising:
+        listing = listing or _list(request, job, ledger)
+        job, plans = _plan(request, replace(job, run_id=log.row.run_id), ledger, listing)
+        if plans or ledger.stale_forecasts(fleet_priors(ledger)):
             from crackfleet.scoring.publish import Publisher  # a run with nothing new is spared it
 
-            progress.digests |= {plan.bridge_id: "" for plan in plans}
-            progress.note_backlog({plan.bridge_id: plan.backlog(plan.tasks) for plan in plans})
-            progress.settings = job.settings.model_dump_json(include={*ROW_SETTINGS, "fusion"})
-            progress.rescore_since = job.rescore_since or progress.rescore_since
-            ledger(tables).save(progress)
+            backlog = {plan.bridge_id: plan.backlog(plan.tasks) for plan in plans}
+            settings = job.settings.model_dump_json(include={*ROW_SETTINGS, "fusion"})
+            ledger.begin_run(backlog, settings, job.rescore_since)
+            ledger_file(tables).save(ledger)
             log.row.faults = tuple(sorted({fault for plan in plans for fault in plan.faults}))
             first_run_s = (runs[0] if runs else log.row).started_at.timestamp()
             tasks = by_urgency(job, plans, first_run_s)
             log.row.rescored = sum(task.earlier is Status.SCORED for task in tasks)
-            publisher = Publisher(job, tables, progress, log.counts, engine.call, len(tasks))
+            publisher = Publisher(job, tables, ledger, log.counts, engine.call, len(tasks))
             with closing(publisher):
-                _work(job, finder, plans, tasks, engine, publisher, log, on_progress)
-            if progress.rescore_since and not progress.whole_backlog().left:
-                ledger(tables).save(replace(progress, rescore_since=None))
-        log.row.left, _, log.row.postponed, log.row.cold = progress.whole_backlog()
+                _work(job, detection, plans, tasks, engine, publisher, log, on_progress)
+            if ledger.rescore_since and not whole_backlog(ledger.backlog).left:
+                ledger.end_rescore()
+                ledger_file(tables).save(ledger)
+        log.row.left, _, log.row.postponed, log.row.cold = whole_backlog(ledger.backlog)
     return log.row
 
 
@@ -110,28 +110,36 @@ def check_places(archive: Location, tables: Tables) -> list[RunRow]:
     return runs
 
 
-def _prepare(request: Request) -> tuple[Job, Finder]:
+def _prepare(request: Request) -> tuple[Job, DetectionModels]:
     archive, out = locate(request.archive), locate(request.out)
     if any("/" in bridge_id or not bridge_id.strip(".") for bridge_id in request.bridges):
         raise UsageError("--bridge takes the name of a folder at the top of the archive")
-    finder = load_finder(request.settings.detection)
+    detection = load_detection_models(request.settings.detection)
     fusion = fusion_version(load_card("fusion", request.settings.fusion.model))
-    job = Job(
-        archive, out, request.settings, next_run_id([]), finder.version, fusion, prune=request.prune
-    )
+    versions = detection.version, fusion
+    job = Job(archive, out, request.settings, next_run_id([]), *versions, prune=request.prune)
     if request.settle_minutes:
         job = replace(job, settled_by_s=time.time() - 60 * request.settle_minutes)
     if request.max_hours is not None:
         job = replace(job, stop_at_s=time.time() + 3600 * request.max_hours)
-    return job, finder
+    return job, detection
 
 
-def _list(request: Request, job: Job, progress: Ledger) -> Listing:
+def _bridges(request: Request, ledger: Ledger) -> list[str]:
+    """Returns the bridges that were asked for, with the known ids that they may stand for."""
+    return [
+        name for typed in request.bridges for name in ids_meant(typed, ledger.bridge_ids) or [typed]
+    ]
+
+
+def _list(request: Request, job: Job, ledger: Ledger) -> Listing:
     """An archive that has held several bridges is never taken for one, whatever is left in it."""
-    others = progress.digests.keys() - {NO_BRIDGE, job.layout.name}
-    listing = list_archive(job.archive, job.layout, request.bridges, may_be_single=not others)
+    others = ledger.bridge_ids - {NO_BRIDGE, job.layout.name}
+    listing = list_archive(
+        job.archive, job.layout, _bridges(request, ledger), may_be_single=not others
+    )
     if not (others or listing.bridges):  # emptied, so its rows stay as they were read
-        before = Settings.model_validate_json(progress.settings).archive.layout
+        before = Settings.model_validate_json(ledger.settings).archive.layout
         listing.layout = Layout(
             job.settings.archive.model_copy(update={"layout": before}), job.layout.name
         )
@@ -139,13 +147,14 @@ def _list(request: Request, job: Job, progress: Ledger) -> Listing:
 
 
 def _plan(
-    request: Request, job: Job, progress: Ledger, listing: Listing
+    request: Request, job: Job, ledger: Ledger, listing: Listing
 ) -> tuple[Job, list[BridgePlan]]:
     job = replace(
         job, settings=job.settings.model_copy(update={"archive": listing.layout.settings})
     )
-    known = listing.bridges.keys() | progress.digests.keys()
-    if unknown := set(request.bridges) - known:
+    known = listing.bridges.keys() | ledger.bridge_ids
+    asked = set(_bridges(request, ledger))
+    if unknown := asked - known:
         raise UsageError(f"{job.archive}: there is no bridge {', '.join(sorted(unknown))}")
     if not any(entries.has_images for entries in listing.bridges.values()):
         if request.prune:
@@ -154,8 +163,8 @@ def _plan(
         past = [row for row in Tables(job.tables).runs() if row.bridges]
         _require_files(job.archive, any(row.archive == job.archive.url for row in past))
     if request.rescore:  # one that was killed goes on from where it stopped
-        job = replace(job, rescore_since=progress.rescore_since or job.run_id)
-    return job, make_plan(job, listing, progress, sorted(set(request.bridges) or known))
+        job = replace(job, rescore_since=ledger.rescore_since or job.run_id)
+    return job, make_plan(job, listing, ledger, sorted(asked or known))
 
 
 def _require_files(archive: Location, found: bool) -> None:
@@ -165,9 +174,9 @@ def _require_files(archive: Location, found: bool) -> None:
 
 def _work(
     job: Job,
-    finder: Finder,
+    detection: DetectionModels,
     plans: list[BridgePlan],
-    tasks: list[Task],
+    tasks: list[FileTask],
     engine: Engine,
     publisher: Publisher,
     log: RunLog,
@@ -183,7 +192,7 @@ def _work(
     notify = on_progress or (lambda done, total: None)
     notify(0, len(tasks))
     clips = any(task.source.kind is Kind.CLIP for task in tasks)
-    models = Models(finder, load_bundle("fusion", job.settings.fusion.model) if clips else None)
+    models = Models(detection, load_bundle("fusion", job.settings.fusion.model) if clips else None)
     with closing(engine.observe(job, models, tasks)) as reports:
         for report in reports:
             left.subtract(report.files)

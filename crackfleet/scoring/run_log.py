@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from crackfleet import __version__
 from crackfleet.errors import StorageError
-from crackfleet.scoring.engine import Report
+from crackfleet.scoring.engine import BatchReport
 from crackfleet.scoring.job import Job
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.schema import Outcome, RunRow
@@ -28,9 +28,9 @@ class RunLog:
     def __init__(self, row: RunRow) -> None:
         self.row = row
         self.counts: Counter[str] = Counter()  # by column
-        self._workers: dict[str, Report] = {}
+        self._workers: dict[str, BatchReport] = {}
 
-    def add(self, report: Report) -> None:
+    def add(self, report: BatchReport) -> None:
         row = self.row
         row.opened += report.files.total()
         row.megapixels += report.megapixels

@@ -4,45 +4,44 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from crackfleet.archive.sources import COLD
-from crackfleet.assessment.bridge import Folded, Stored, fold
+from crackfleet.assessment.bridge import Assessment, StoredBridge, assess_bridge
 from crackfleet.assessment.bridge_state import BridgeState, state_file
-from crackfleet.assessment.forecast import tallies, with_life
-from crackfleet.assessment.priority import summarise
+from crackfleet.assessment.forecast import rate_sums
 from crackfleet.assessment.yearly_views import YearlyView, fingerprint
 from crackfleet.bundles import Bundle
 from crackfleet.errors import CrackfleetError
-from crackfleet.records import Prior, Status, Tally
-from crackfleet.scoring.job import Job, Task
+from crackfleet.records import RatePrior, Status
+from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.plan import BridgePlan
-from crackfleet.states import likeliest
 from crackfleet.storage import Location
-from crackfleet.tables.folder import Tables
-from crackfleet.tables.history_schema import BridgeRow, TrendRow
+from crackfleet.tables.folder import PER_BRIDGE, Tables
+from crackfleet.tables.history_schema import BridgeRow
+from crackfleet.tables.ledger import Backlog, BridgeGrowth
 from crackfleet.tables.schema import InspectionRow
-from crackfleet.tables.store import Backlog, BridgeStore, Note
+from crackfleet.tables.store import BridgeStore, JournalEntry
 
 type Call = Callable[..., Any]  # runs a function with these arguments, here or on a worker
 
 
-class Summary(NamedTuple):
+class BridgeSummary(NamedTuple):
     """What the fleet's own files need of a bridge."""
 
     bridge_id: str
-    digest: str
+    digest: str | None  # as in `BridgePlan`
     faulty: bool
     inspections: list[InspectionRow]
     bridge: BridgeRow | None
-    tallies: dict[str, Tally]
+    growth: BridgeGrowth
     backlog: Backlog | None  # unknown without a listing
     counts: Counter[str]  # of this run's work, by column of `runs`
 
 
-class Refreshed(NamedTuple):
-    summary: Summary
+class BridgeUpdate(NamedTuple):
+    summary: BridgeSummary
     store_files: list[tuple[Location, bytes]]  # to be written in this order
     journal: list[str]  # to be cleared then
     table_files: list[tuple[Location, bytes]]
@@ -52,13 +51,13 @@ def call_here(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
 
 
-def refresh_bridge(
+def update_bridge(
     job: Job,
     plan: BridgePlan,
-    priors: Mapping[str, Prior],
+    priors: Mapping[str, RatePrior],
     fusion: Callable[[], Bundle],
     call: Call = call_here,
-) -> Refreshed:
+) -> BridgeUpdate:
     tables = Tables(job.tables)
     store = BridgeStore(tables, plan.bridge_id)
     reads: list[Callable[[], Any]] = [
@@ -69,10 +68,10 @@ def refresh_bridge(
         store.read_corrections,
     ]
     with ThreadPoolExecutor() as readers:  # on S3 each takes a round trip
-        (journal, notes), results, state, matches, corrections = readers.map(operator.call, reads)
-    new = {note.attempt.key: note.result for note in notes if note.result}
+        (journal, entries), results, state, matches, corrections = readers.map(operator.call, reads)
+    new = {entry.attempt.key: entry.result for entry in entries if entry.result}
     results |= new
-    state.replay([*notes, *map(Note, plan.verdicts)])
+    state.replay([*entries, *map(JournalEntry, plan.verdicts)])
     state.adopt(plan.sidecars, plan.inventory)
     for path in plan.joined:
         del state.files[path]
@@ -81,8 +80,11 @@ def refresh_bridge(
     pruned = state.prune(plan.present) if job.prune else 0
     if any(history.good and history.good.key not in results for history in state.files.values()):
         raise CrackfleetError(f"{store.folder}: results are missing; restore it from a backup")
-    stored = Stored(state, results, store.read_looks, matches, corrections)
-    folded = fold(plan.bridge_id, stored, job.settings, job.layout)
+    stored = StoredBridge(
+        plan.bridge_id, state, results, store.read_descriptors, matches, corrections
+    )
+    classify = partial(_classify, job, plan.bridge_id, state, fusion, call)
+    assessment = assess_bridge(stored, job.settings, job.layout, priors, classify)
     tried = {path for path, own in state.files.items() if own.latest.run_id == job.run_id}
     left = [task for task in plan.tasks if task.source.path not in tried]
     unread = [task for task in plan.tasks if _is_unread(task, state, tried)]
@@ -96,77 +98,60 @@ def refresh_bridge(
     if (plan.listed or plan.digest) and all(
         task.earlier in (Status.FAILED, Status.SKIPPED) for task in unread
     ):
-        state.marks = folded.marks
-    opinions = _opinions(job, plan.bridge_id, state, folded.sequences, fusion, call)
-    trends = [
-        with_life(_with_opinion(row, opinions), priors, job.settings) for row in folded.trends
-    ]
+        state.marks = assessment.anchors
 
     store_files = [store.results_file(results)] if new else []
-    store_files += [store.matches_file(folded.matches)] if folded.matches != matches else []
-    store_files += [store.places_file(folded.places), state_file(tables, store).encoded(state)]
-    rows: dict[str, list[Any]] = {
-        "cracks": folded.cracks,
-        "readings": folded.readings,
-        "observations": folded.observations,
-        "corrections": folded.corrections,
-        "trends": trends,  # last: alerts and the report take it as the sign of a change
-    }
-    summary = Summary(
+    store_files += [store.matches_file(assessment.matches)] if assessment.matches != matches else []
+    store_files += [
+        store.viewpoints_file(assessment.viewpoints),
+        state_file(tables, store).encoded(state),
+    ]
+    summary = BridgeSummary(
         plan.bridge_id,
-        "" if unread else plan.digest,
-        any(row.reason and row.status is not Status.SKIPPED for row in folded.observations),
-        folded.inspections,
-        folded.bridge and summarise(folded.bridge, trends),
-        tallies(trends),
+        None if unread else plan.digest,
+        any(row.reason and row.status is not Status.SKIPPED for row in assessment.observations),
+        assessment.inspections,
+        assessment.bridge,
+        BridgeGrowth(rate_sums(assessment.trends), dict(priors)),
         plan.backlog(left, newly_cold) if plan.listed else None,
-        _counts(job, state, folded) + Counter(pruned=pruned),
+        _counts(job, state, assessment) + Counter(pruned=pruned),
     )
-    table_files = [tables.encoded(name, plan.bridge_id, some) for name, some in rows.items()]
-    return Refreshed(summary, store_files, journal, table_files)
+    table_files = [tables.encoded(n, plan.bridge_id, getattr(assessment, n)) for n in PER_BRIDGE]
+    return BridgeUpdate(summary, store_files, journal, table_files)
 
 
-def _is_unread(task: Task, state: BridgeState, tried: set[str]) -> bool:
+def _is_unread(task: FileTask, state: BridgeState, tried: set[str]) -> bool:
     path = task.source.path
     return path not in tried or state.files[path].latest.content_hash is None
 
 
-def _opinions(
+def _classify(
     job: Job,
     bridge_id: str,
     state: BridgeState,
-    sequences: Mapping[str, list[YearlyView]],
     fusion: Callable[[], Bundle],
     call: Call,
+    views: Mapping[str, list[YearlyView]],
 ) -> dict[str, tuple[float, ...]]:
-    """The fusion model's probabilities by track. Those in `state` are brought up to date."""
-    names = {track: fingerprint(views, job.fusion_version) for track, views in sequences.items()}
-    unread = {name: sequences[track] for track, name in names.items() if name not in state.opinions}
+    """Returns the fusion model's probabilities by track, and keeps them in `state`."""
+    names = {track: fingerprint(own, job.fusion_version) for track, own in views.items()}
+    unread = {name: views[track] for track, name in names.items() if name not in state.opinions}
     if unread:
-        found = call(_judge, job, fusion(), bridge_id, list(unread.values()))
+        found = call(_classify_on_worker, job, fusion(), bridge_id, list(unread.values()))
         state.opinions |= dict(zip(unread, found, strict=True))
     state.opinions = {name: state.opinions[name] for name in names.values()}
     return {track: state.opinions[name] for track, name in names.items()}
 
 
-def _judge(*arguments: Any) -> list[tuple[float, ...]]:
-    from crackfleet.scoring.yearly_fusion import judge_sequences  # it imports PyTorch
+def _classify_on_worker(*arguments: Any) -> list[tuple[float, ...]]:
+    from crackfleet.scoring.yearly_fusion import classify_yearly_views  # it imports PyTorch
 
-    return judge_sequences(*arguments)
-
-
-def _with_opinion(row: TrendRow, opinions: Mapping[str, tuple[float, ...]]) -> TrendRow:
-    if not (found := opinions.get(row.track_id)):
-        return row
-    state = likeliest(found)
-    return replace(
-        row, fusion_state=state, fusion_severity=state.severity, fusion_probability=max(found)
-    )
+    return classify_yearly_views(*arguments)
 
 
-def _counts(job: Job, state: BridgeState, folded: Folded) -> Counter[str]:
+def _counts(job: Job, state: BridgeState, assessment: Assessment) -> Counter[str]:
     counts = Counter[str]()
-    for row in folded.observations:
+    for row in assessment.observations:
         latest = state.files[row.path].latest
         if latest.run_id == job.run_id and latest.status is Status.SCORED:
             counts.update({row.status: 1, "cracks": row.cracks or 0})  # a copy is skipped

@@ -5,15 +5,14 @@ from itertools import batched, groupby
 
 import cv2
 import numpy as np
-import torch
 
 from crackfleet.assessment.yearly_views import YearlyView
 from crackfleet.bundles import Bundle
-from crackfleet.frames import Frame
 from crackfleet.fusion.classifier import Classifier
 from crackfleet.fusion.windows import cut_window
 from crackfleet.geometry import translation, zoom_at
 from crackfleet.matching.crops import OpenCrop
+from crackfleet.records import Frame
 from crackfleet.scoring.job import Job
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import BridgeStore
@@ -22,11 +21,10 @@ AT_ONCE = 1000  # sequences whose patches are in memory
 UNSCALED_SIDE_MM = 32  # for a model that resizes whole frames
 
 
-def judge_sequences(
+def classify_yearly_views(
     job: Job, fusion: Bundle, bridge_id: str, sequences: Sequence[Sequence[YearlyView]]
 ) -> list[tuple[float, ...]]:
     """Four probabilities for each sequence."""
-    torch.set_num_threads(1)
     store, classifier = BridgeStore(Tables(job.tables), bridge_id), Classifier(fusion)
     framing = classifier.framing
     if framing.mm_per_px is None:
@@ -58,7 +56,7 @@ def _patches(
     """For each view its patch, and its place in that. Each file and each crop is opened once."""
     patches = {}
     for name, in_file in groupby(
-        sorted(views, key=lambda view: view[:2]), lambda view: view.kept_in
+        sorted(views, key=lambda view: (view.kept_in, str(view.key))), lambda view: view.kept_in
     ):
         crops = store.read_crops(name)
         for key, in_photo in groupby(in_file, lambda view: view.key):

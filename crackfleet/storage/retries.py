@@ -11,13 +11,13 @@ from collections.abc import Callable
 
 from crackfleet.errors import UnavailableError
 
-PATIENCE_S = 120.0
+GIVE_UP_AFTER_S = 120.0
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 4.0
 
 log = logging.getLogger(__name__)
 
 
-class Patience:
+class Retrier:
     """One for the process, so that a long outage is waited for once and not for every file."""
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Patience:
                 answer = request()
             except UnavailableError as error:
                 since = self._away_since = self._away_since or time.monotonic()
-                if not self.expected or time.monotonic() - min(since, started) > PATIENCE_S:
+                if not self.expected or time.monotonic() - min(since, started) > GIVE_UP_AFTER_S:
                     raise
                 log.debug("Trying again: %s", error)
                 time.sleep(pause_s * random.uniform(0.5, 1))
@@ -41,4 +41,4 @@ class Patience:
                 return answer
 
 
-patiently = Patience()
+with_retries = Retrier()

@@ -23,6 +23,7 @@ from crackfleet.errors import (
     StorageError,
     UnavailableError,
 )
+from crackfleet.host import environment
 from crackfleet.storage.lease import hold_lease
 from crackfleet.storage.location import (
     Check,
@@ -32,10 +33,11 @@ from crackfleet.storage.location import (
     check_nothing,
     ignore_nothing,
 )
-from crackfleet.storage.retries import patiently
+from crackfleet.storage.retries import with_retries
 
 COLD_CLASSES = {"GLACIER", "DEEP_ARCHIVE"}
 BOTOCORE_ATTEMPTS = 2
+_NO_METADATA = "AWS_EC2_METADATA_DISABLED"
 _BUSY = {408, 429, 500, 502, 503, 504}
 _NO_ANSWER = (
     exceptions.ConnectionError,
@@ -155,7 +157,7 @@ class S3Location(Location):
                 kind, cause = _explain(error)
                 raise kind(f"{self}: {cause}") from error
 
-        return patiently(once)
+        return with_retries(once)
 
 
 def _explain(error: Exception) -> tuple[type[StorageError], str]:
@@ -185,10 +187,6 @@ def _endpoint() -> str | None:
 
 
 def _filesystem() -> s3fs.S3FileSystem:
-    endpoint = _endpoint()
-    if endpoint and ".amazonaws." not in (urlsplit(endpoint).hostname or ""):
-        # Without keys, botocore would ask EC2's metadata service for a store that is not Amazon's.
-        os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
     return _connect(tuple(item for item in os.environ.items() if item[0].startswith("AWS_")))
 
 
@@ -204,5 +202,8 @@ def _connect(variables: tuple[tuple[str, str], ...]) -> s3fs.S3FileSystem:
         skip_instance_cache=True,
         config_kwargs={"retries": retries, "max_pool_connections": 32},
     )
-    filesystem.connect()
+    # Without keys, botocore would ask EC2's metadata service for a store that is not Amazon's.
+    is_other = _endpoint() and ".amazonaws." not in (urlsplit(_endpoint() or "").hostname or "")
+    with environment(**{_NO_METADATA: os.getenv(_NO_METADATA, "true")} if is_other else {}):
+        filesystem.connect()
     return filesystem

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from crackfleet.frames import DepthCamera, Frame
+from crackfleet.records import DepthCamera, Frame
 from crackfleet.storage import Location
 from crackfleet.synthetic.strokes import blur
 from crackfleet.synthetic.surfaces import clouds

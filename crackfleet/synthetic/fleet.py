@@ -9,14 +9,14 @@ from crackfleet.storage import Location
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.lookalikes import joint, shadow
 from crackfleet.synthetic.surfaces import concrete, to_grey
-from crackfleet.synthetic.visits import Spread, revisit
+from crackfleet.synthetic.visits import ViewVariation, revisit
 
 SHAPE = (900, 1200)
 WALL_SHAPE = (1300, 1700)
 DATES = ("2023-05-15", "2024-05-13", "2025-05-12", "2026-05-04")
 
 
-class Place(NamedTuple):
+class DemoElement(NamedTuple):
     """One element of a bridge, photographed every year from a slightly different spot."""
 
     bridge_id: str
@@ -32,13 +32,13 @@ INVENTORY = """bridge_id,name,material,latitude,longitude
 000318,Quarry Road Overpass,reinforced,61.13,-149.79
 000412,Alder Lane Culvert,reinforced,61.17,-149.55
 """
-PLACES = (
-    Place("000123", "pier-1", (0.3, 0.45, 0.6, 0.75)),
-    Place("000123", "pier-2", (0.2, 0.2, 0.2, 0.2)),
-    Place("000207", "girder-3", (0.6, 0.6, 0.6, 0.6)),
-    Place("000207", "girder-4", (0, 0, 0, 0.2)),
-    Place("000318", "abutment", (0.6, 0.8, 1.0, 1.2), 0.2, scale_known=False),
-    Place("000412", "deck", (2.4, 2.4, 2.4, 0), 0.2),
+ELEMENTS = (
+    DemoElement("000123", "pier-1", (0.3, 0.45, 0.6, 0.75)),
+    DemoElement("000123", "pier-2", (0.2, 0.2, 0.2, 0.2)),
+    DemoElement("000207", "girder-3", (0.6, 0.6, 0.6, 0.6)),
+    DemoElement("000207", "girder-4", (0, 0, 0, 0.2)),
+    DemoElement("000318", "abutment", (0.6, 0.8, 1.0, 1.2), 0.2, scale_known=False),
+    DemoElement("000412", "deck", (2.4, 2.4, 2.4, 0), 0.2),
 )
 
 
@@ -58,14 +58,16 @@ def photograph(seed: int, width_px: float | None, shape: tuple[int, int] = SHAPE
 def write_fleet(archive: Location) -> None:
     """Each surface also has a joint, which is no crack."""
     (archive / "bridges.csv").write(INVENTORY.encode())
-    for seed, place in enumerate(PLACES):
+    for seed, place in enumerate(ELEMENTS):
         rng = np.random.default_rng(seed)
         surface = concrete(rng, WALL_SHAPE)
         surface[:, 380:384] //= 2
         path = crack_path(rng, (WALL_SHAPE[1] / 2, WALL_SHAPE[0] / 2), rng.uniform(1, 2), 600)
         for date, width_mm in zip(DATES, place.widths_mm, strict=True):
             wall = draw_crack(surface, path, width_mm / place.mm_per_px) if width_mm else surface
-            visit = revisit(wall, SHAPE, rng, Spread(turn_degrees=12, tilt_degrees=8, zoom=1.15))
+            visit = revisit(
+                wall, SHAPE, rng, ViewVariation(turn_degrees=12, tilt_degrees=8, zoom=1.15)
+            )
             folder = archive / f"{place.bridge_id}/{date}/{place.element}"
             (folder / f"DJI_{rng.integers(1, 1000):04}.JPG").write(visit.jpeg)
             scale = f"mm_per_px: {place.mm_per_px / visit.zoom:.4f}\n" if place.scale_known else ""

@@ -7,10 +7,10 @@ from crackfleet.synthetic.cracks import crack_path
 from crackfleet.synthetic.strokes import STEP_PX, blur, coverage, curve, log_uniform, wobble
 from crackfleet.synthetic.surfaces import clouds
 
-type Shape = tuple[int, ...]
+type ImageShape = tuple[int, ...]
 
 
-def _line(rng: np.random.Generator, shape: Shape, bend: float = 0.0) -> np.ndarray:
+def _line(rng: np.random.Generator, shape: ImageShape, bend: float = 0.0) -> np.ndarray:
     """A line across the image that turns by `bend` radians over its length."""
     count = int(1.6 * max(shape) / STEP_PX)
     headings = rng.uniform(0, 2 * np.pi) + np.linspace(0, bend, count)
@@ -22,13 +22,13 @@ def _across(line: np.ndarray) -> np.ndarray:
     return np.array([-dy, dx]) / np.hypot(dx, dy)
 
 
-def _side_of(line: np.ndarray, shape: Shape) -> np.ndarray:
+def _side_of(line: np.ndarray, shape: ImageShape) -> np.ndarray:
     """1 on one side of the line and 0 on the other."""
     outline = np.vstack([line[::4], line[[-1, 0]] + 3 * max(shape) * _across(line)])
     return cv2.fillPoly(np.zeros(shape, np.float32), [outline.round().astype(np.int32)], 1.0)
 
 
-def joint(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def joint(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """Straight grooves or saw cuts, which may meet at a right angle."""
     line, width_px = _line(rng, shape), log_uniform(rng, 0.7, 18)
     widths = width_px * np.exp(rng.uniform(0, 0.14) * wobble(rng, len(line), 12))
@@ -45,7 +45,7 @@ def joint(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     )
 
 
-def formwork(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def formwork(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """The ragged but straight ridges that boards leave, with a change of tone between them."""
     line, gain = _line(rng, shape), np.ones(shape, np.float32)
     across, count, spacing_px = _across(line), len(line), log_uniform(rng, 25, 160)
@@ -65,7 +65,7 @@ def formwork(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     return blur(gain, rng.uniform(0.5, 1.3))
 
 
-def cable(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def cable(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """An even, gently sagging wire or pipe, and its shadow."""
     line, width_px = _line(rng, shape, rng.normal(0, 0.2)), log_uniform(rng, 0.8, 24)
     body = coverage(shape, line, width_px)
@@ -75,7 +75,7 @@ def cable(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     return blur(gain * (1 - rng.uniform(0, 0.35) * shade), rng.uniform(0.5, 1.2))
 
 
-def shadow(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def shadow(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """The straight, ragged or leafy edge of a shadow, a damp patch or a coat of paint."""
     style = rng.random()
     if style < 0.35:
@@ -89,7 +89,7 @@ def shadow(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     return 1 - rng.uniform(0.15, 0.75) * blur(shaded, log_uniform(rng, 0.6, 5))
 
 
-def streaks(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def streaks(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """Stains of running water, or the marks of a broom or of timber grain."""
     size = int(shape[1] / log_uniform(rng, 2, 12)), int(rng.integers(3, 12))
     noise = rng.standard_normal(size[::-1], np.float32)
@@ -98,13 +98,13 @@ def streaks(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     return np.exp(-rng.uniform(0.04, 0.22) * runs)
 
 
-def scratch(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def scratch(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """A bright line with the shape of a crack: chalk, a cobweb, a scrape."""
     path = crack_path(rng, (shape[1] / 2, shape[0] / 2), rng.uniform(0, 7), rng.uniform(80, 400))
     return 1 + rng.uniform(0.1, 0.5) * blur(coverage(shape, path, log_uniform(rng, 0.8, 6)), 0.8)
 
 
-def lettering(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def lettering(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """Painted marks and date stamps."""
     ink = np.zeros(shape, np.uint8)
     text = "".join(rng.choice(list("0123456789ABEHKMPRSX/-+"), 8))
@@ -114,7 +114,7 @@ def lettering(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     return 1 + rng.uniform(-0.85, 0.4) * blur(ink.astype(np.float32) / 255, rng.uniform(0.5, 2))
 
 
-def blemishes(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def blemishes(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """Blowholes, lichen and dirt."""
     size_px = log_uniform(rng, 3, 14)
     spots = clouds(rng, shape, size_px) + 0.5 * clouds(rng, shape, size_px / 2.5)
@@ -123,7 +123,7 @@ def blemishes(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     return 1 - rng.uniform(0.2, 0.75) * blur(dark, 0.7)
 
 
-def relief(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def relief(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """Trowel ridges and shallow spalls in a low sun: each dark flank has a lit one opposite."""
     height = np.zeros(shape, np.float32)
     if rng.random() < 0.5:
@@ -143,7 +143,7 @@ def relief(rng: np.random.Generator, shape: Shape) -> np.ndarray:
     return 1 + np.where(slope > 0, rng.uniform(0.4, 0.9) * slope, slope)
 
 
-def fittings(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def fittings(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """The round outlines of pins, washers and drain holes, with a gap or a shadow on one side."""
     gain = np.ones(shape, np.float32)
     for _ in range(rng.integers(1, 4)):
@@ -172,6 +172,6 @@ _SHARES = {
 }
 
 
-def random_lookalike(rng: np.random.Generator, shape: Shape) -> np.ndarray:
+def random_lookalike(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     draw = list(_SHARES)[rng.choice(len(_SHARES), p=list(_SHARES.values()))]
     return draw(rng, shape).astype(np.float32)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackfleet.frames import Frame
+from crackfleet.records import Frame
 from crackfleet.states import State, WidthLimits
 from crackfleet.synthetic.clips import Pose, Wall, film, lens, occluded, relit, shaken
 from crackfleet.synthetic.cracks import crack_path

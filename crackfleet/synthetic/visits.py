@@ -12,7 +12,7 @@ from crackfleet.synthetic.surfaces import clouds
 FOCAL_SIDES = 1.0  # the focal length, in the photo's longer side
 
 
-class Spread(NamedTuple):
+class ViewVariation(NamedTuple):
     """The most by which a view differs from a square-on one at the surface's own scale."""
 
     turn_degrees: float = 15
@@ -32,7 +32,7 @@ def revisit(
     surface: np.ndarray,
     shape: tuple[int, int],
     rng: np.random.Generator,
-    spread: Spread,
+    spread: ViewVariation,
     centre_px: tuple[float, float] = (0, 0),
     closer: float = 1.0,
 ) -> Visit:

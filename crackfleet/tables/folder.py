@@ -26,7 +26,8 @@ TABLES: dict[str, type] = {
     "bridges": BridgeRow,
     "runs": RunRow,
 }
-PER_BRIDGE = ("observations", "cracks", "readings", "trends", "corrections")
+# `trends` is written last: alerts and the report take it as the sign of a change.
+PER_BRIDGE = ("observations", "cracks", "readings", "corrections", "trends")
 ALL = "all.parquet"  # the only file of a table that is not kept by bridge
 EMPTY = "empty.parquet"  # gives readers the columns of a table that has no rows
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from crackfleet.errors import StorageError, UsageError
 from crackfleet.storage import Location, Where
 from crackfleet.tables.folder import ALL, PER_BRIDGE, TABLES, Tables, open_tables
+from crackfleet.words import ids_meant
 
 BATCH_ROWS = 10_000
 # DuckDB would fetch extensions from the internet as it saw fit.
@@ -28,7 +29,11 @@ def connect(
     if filesystem := tables.root.for_fsspec():
         connection.register_filesystem(filesystem)
     if bridge_id is not None and tables.bridge_file("trends", bridge_id).read_if_present() is None:
-        raise UsageError(f"{tables.root}: there is no bridge {bridge_id}")
+        meant = ids_meant(bridge_id, (row.bridge_id or "" for row in tables.bridges()))
+        if len(meant) != 1:
+            hint = f"; did you mean {' or '.join(meant)}?" if meant else ""
+            raise UsageError(f"{tables.root}: there is no bridge {bridge_id}{hint}")
+        bridge_id = meant[0]
     for name in only:
         rows = connection.read_parquet(_pattern(tables, name, bridge_id), hive_partitioning=False)
         if bridge_id is not None and "bridge_id" in rows.columns:
@@ -39,7 +44,7 @@ def connect(
     return connection
 
 
-def query(where: Where, sql: str, bridge_id: str | None = None) -> duckdb.DuckDBPyRelation | None:
+def run_sql(where: Where, sql: str, bridge_id: str | None = None) -> duckdb.DuckDBPyRelation | None:
     """Opens only the tables that `sql` names: listing a fleet's files outlasts most queries."""
     words = set(re.findall(r"\w+", sql.lower()))
     about_all = words & {"show", "describe", "information_schema", "duckdb_columns", "pragma"}
@@ -57,7 +62,10 @@ def explained() -> Iterator[None]:
         yield
     except (duckdb.Error, pa.ArrowException, OSError) as error:  # Arrow passes on later ones
         kind = StorageError if isinstance(error, duckdb.IOException) else UsageError
-        raise kind(" ".join(str(error).partition("\nLINE")[0].split())) from None
+        cause = " ".join(str(error).partition("\nLINE")[0].split())
+        if table := re.search(r"Table with name (\S+) does not exist", cause):
+            cause = f"there is no table {table[1]}; the tables are {', '.join(TABLES)}"
+        raise kind(cause) from None
 
 
 def _pattern(tables: Tables, name: str, bridge_id: str | None) -> str:

@@ -4,11 +4,13 @@ import datetime
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated as Column
+from typing import Any
 
 from pydantic import AwareDatetime
 
 from crackfleet.records import Flaw, Kind, Status
 from crackfleet.states import Material, State
+from crackfleet.tables.parquet import to_table
 
 BridgeId = Column[str | None, "The bridge's folder name. Always text."]
 InspectionId = Column[str | None, "The inspection's first day as text. Unique within a bridge."]
@@ -203,3 +205,10 @@ class RunRow:
     runtime: Column[str | None, "What ran the network, and in which precision."] = None
     model_version: ModelVersion
     crackfleet_version: Column[str, "The release that ran."]
+
+    def __repr__(self) -> str:
+        files = f"{self.scored} scored, {self.rejected} rejected, {self.failed} failed"
+        return f"<Run {self.outcome}: {files}, {self.cracks} cracks, {self.bridges} bridges>"
+
+    def to_pandas(self) -> Any:
+        return to_table(RunRow, [self]).to_pandas()

@@ -9,24 +9,22 @@ import json
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
 from crackfleet.errors import CrackfleetError
 from crackfleet.records import (
     Correction,
-    Crop,
-    Keepsake,
     Kind,
-    Look,
-    Match,
-    Place,
-    Prior,
+    PackedCrop,
+    PhotoExtract,
+    PhotoKey,
+    PhotoMatch,
     Result,
     Status,
-    Tally,
+    SurfaceDescriptor,
+    Viewpoint,
 )
 from crackfleet.storage import Location
 from crackfleet.tables.folder import Tables, bridge_key
@@ -63,7 +61,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Note:
+class JournalEntry:
     """A line of the journal. It has no result when the store holds that already."""
 
     attempt: Attempt
@@ -71,12 +69,12 @@ class Note:
 
 
 @dataclass(frozen=True)
-class History:
+class FileHistory:
     latest: Attempt
     good: Attempt | None  # the last that was scored; an unreadable file does not replace it
 
 
-def record(files: dict[str, History], attempt: Attempt) -> None:
+def record_attempt(files: dict[str, FileHistory], attempt: Attempt) -> None:
     earlier = files.get(attempt.path)
     if earlier and earlier.latest.run_id > attempt.run_id and earlier.latest.stamp != attempt.stamp:
         return  # from a worker that outlived its run
@@ -85,7 +83,7 @@ def record(files: dict[str, History], attempt: Attempt) -> None:
         good = attempt
     elif attempt.status is Status.SKIPPED and attempt.content_hash:
         good = None  # replaced by a sound file that is not for scoring
-    files[attempt.path] = History(attempt, good)
+    files[attempt.path] = FileHistory(attempt, good)
 
 
 class Document[Value]:
@@ -112,61 +110,15 @@ class Document[Value]:
 
 
 @dataclass(frozen=True)
-class Growth:
-    """What a bridge adds to the fleet's priors, and the priors that its own rows rest on."""
-
-    tallies: dict[str, Tally]
-    priors: dict[str, Prior]
-
-
-class Backlog(NamedTuple):
-    """A bridge's photos and clips that wait for a later run."""
-
-    left: int = 0  # the run's time was up, or it has not reached them yet
-    left_bytes: int = 0
-    postponed: int = 0  # their inspection may still be uploading
-    cold: int = 0
-
-
-@dataclass
-class Ledger:
-    """Written last. A bridge whose digest is empty, or no longer fits, has work left."""
-
-    digests: dict[str, str] = field(default_factory=dict)
-    faulty: set[str] = field(default_factory=set)  # bridges with rows for `status` to show
-    backlog: dict[str, Backlog] = field(default_factory=dict)  # of the bridges that have one
-    settings: str = "{}"  # those that the rows were last made with, as JSON
-    rescore_since: str | None = None  # the run that began a `--rescore` which has not ended
-    growth: dict[str, Growth] = field(default_factory=dict)  # of bridges with growing cracks
-    revising: bool = False  # `growth` has changed, and the lives have not yet followed
-
-    def note_backlog(self, backlog: Mapping[str, Backlog]) -> None:
-        self.backlog = {name: own for name, own in {**self.backlog, **backlog}.items() if any(own)}
-
-    def whole_backlog(self) -> Backlog:
-        return Backlog(*map(sum, zip(*self.backlog.values(), strict=True)))
-
-    def stale_lives(self, priors: dict[str, Prior]) -> set[str]:
-        return {name for name, growth in self.growth.items() if growth.priors != priors}
-
-
-_LEDGER = TypeAdapter(Ledger)
-
-
-def ledger(tables: Tables) -> Document[Ledger]:
-    return Document(tables, tables.store / "ledger.json", _LEDGER)
+class _StoredDescriptor:
+    key: str
+    look: SurfaceDescriptor
 
 
 @dataclass(frozen=True)
-class _KeptLook:
+class _StoredCrop:
     key: str
-    look: Look
-
-
-@dataclass(frozen=True)
-class _KeptCrop:
-    key: str
-    crop: Crop
+    crop: PackedCrop
 
 
 class BridgeStore:
@@ -175,17 +127,17 @@ class BridgeStore:
         self.folder = tables.store / "bridges" / bridge_key(bridge_id)
         self._journal = self.folder / "journal"
 
-    def append(self, notes: Sequence[Note]) -> None:
+    def append(self, notes: Sequence[JournalEntry]) -> None:
         """Safe without the lock: each call makes a file of its own."""
         file = self._journal / f"{uuid.uuid4().hex}.parquet"
-        file.write(encode(to_table(Note, notes)))
+        file.write(encode(to_table(JournalEntry, notes)))
 
-    def read_journal(self) -> tuple[list[str], list[Note]]:
+    def read_journal(self) -> tuple[list[str], list[JournalEntry]]:
         """Its file names, and its notes from the oldest run on."""
         names = self._journal.names()
         files = [self._journal / name for name in names if name.endswith(".parquet")]
         with ThreadPoolExecutor(8) as pool:
-            parts = list(pool.map(lambda file: read_records(Note, file), files))
+            parts = list(pool.map(lambda file: read_records(JournalEntry, file), files))
         notes = [note for part in parts for note in part]
         # Within a run, a file that was read counts for more than a crash that was blamed on it.
         notes.sort(key=lambda note: (note.attempt.run_id, note.attempt.content_hash is not None))
@@ -202,17 +154,17 @@ class BridgeStore:
     def results_file(self, results: dict[ResultKey, Result]) -> tuple[Location, bytes]:
         return self.folder / "results.parquet", encode(to_table(Result, list(results.values())))
 
-    def read_matches(self) -> list[Match]:
-        return read_records(Match, self.folder / "matches.parquet")
+    def read_matches(self) -> list[PhotoMatch]:
+        return read_records(PhotoMatch, self.folder / "matches.parquet")
 
-    def matches_file(self, matches: Sequence[Match]) -> tuple[Location, bytes]:
-        return self.folder / "matches.parquet", encode(to_table(Match, matches))
+    def matches_file(self, matches: Sequence[PhotoMatch]) -> tuple[Location, bytes]:
+        return self.folder / "matches.parquet", encode(to_table(PhotoMatch, matches))
 
-    def read_places(self) -> list[Place]:
-        return read_records(Place, self.folder / "places.parquet")
+    def read_viewpoints(self) -> list[Viewpoint]:
+        return read_records(Viewpoint, self.folder / "places.parquet")
 
-    def places_file(self, places: Sequence[Place]) -> tuple[Location, bytes]:
-        return self.folder / "places.parquet", encode(to_table(Place, places))
+    def viewpoints_file(self, places: Sequence[Viewpoint]) -> tuple[Location, bytes]:
+        return self.folder / "places.parquet", encode(to_table(Viewpoint, places))
 
     def read_corrections(self) -> list[Correction]:
         return read_records(Correction, self.folder / "corrections.parquet")
@@ -220,22 +172,28 @@ class BridgeStore:
     def corrections_file(self, corrections: Sequence[Correction]) -> tuple[Location, bytes]:
         return self.folder / "corrections.parquet", encode(to_table(Correction, corrections))
 
-    def keep(self, name: str, keepsakes: Mapping[str, Keepsake]) -> None:
+    def keep(self, name: str, extracts: Mapping[PhotoKey, PhotoExtract]) -> None:
         """Safe without the lock, like `append`, and comes before it. The files never change."""
-        looks = [_KeptLook(key, kept.look) for key, kept in keepsakes.items()]
-        crops = [_KeptCrop(key, kept.crop) for key, kept in keepsakes.items() if kept.crop]
+        looks = [_StoredDescriptor(str(key), kept.surface) for key, kept in extracts.items()]
+        crops = [_StoredCrop(str(key), kept.crop) for key, kept in extracts.items() if kept.crop]
         if looks:
-            (self.folder / f"looks/{name}.parquet").write(encode(to_table(_KeptLook, looks)))
+            (self.folder / f"looks/{name}.parquet").write(
+                encode(to_table(_StoredDescriptor, looks))
+            )
         if crops:
-            (self.folder / f"crops/{name}.parquet").write(encode(to_table(_KeptCrop, crops)))
+            (self.folder / f"crops/{name}.parquet").write(encode(to_table(_StoredCrop, crops)))
 
-    def read_looks(self, names: Collection[str]) -> dict[str, Look]:
+    def read_descriptors(self, names: Collection[str]) -> dict[PhotoKey, SurfaceDescriptor]:
         with ThreadPoolExecutor(8) as pool:
-            parts = pool.map(lambda name: self._kept(_KeptLook, "looks", name), filter(None, names))
-            return {kept.key: kept.look for part in parts for kept in part}
+            parts = pool.map(
+                lambda name: self._kept(_StoredDescriptor, "looks", name), filter(None, names)
+            )
+            return {PhotoKey.parse(kept.key): kept.look for part in parts for kept in part}
 
-    def read_crops(self, name: str) -> dict[str, Crop]:
-        return {kept.key: kept.crop for kept in self._kept(_KeptCrop, "crops", name)}
+    def read_crops(self, name: str) -> dict[PhotoKey, PackedCrop]:
+        return {
+            PhotoKey.parse(kept.key): kept.crop for kept in self._kept(_StoredCrop, "crops", name)
+        }
 
     def _kept[Value](self, record: type[Value], folder: str, name: str) -> list[Value]:
         file = self.folder / f"{folder}/{name}.parquet"

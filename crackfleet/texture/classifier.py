@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 from safetensors.numpy import load
 
-from crackfleet.bundles import Bundle
-from crackfleet.onnx_models import compiled
+from crackfleet.bundles import Bundle, compile_onnx
 from crackfleet.records import Crack
 from crackfleet.texture.squares import views
 
@@ -18,7 +17,7 @@ class TextureClassifier:
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:
         stated = bundle.card.settings
         self.side_px, self._words = stated["side_px"], None
-        self._request = compiled(bundle.files[NETWORK], threads).create_infer_request()
+        self._request = compile_onnx(bundle.files[NETWORK], threads).create_infer_request()
         if VOCABULARY in bundle.files:
             from crackfleet.texture.features import restored  # scikit-learn takes a second
 

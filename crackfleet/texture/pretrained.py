@@ -1,10 +1,10 @@
 """MobileNetV3's ImageNet weights, from a folder or from the model hub."""
 
-import os
 import re
 from pathlib import Path
 
 from crackfleet.errors import CrackfleetError, MissingError, UsageError
+from crackfleet.host import environment
 from crackfleet.storage import locate
 
 FILE = "model.safetensors"
@@ -17,8 +17,8 @@ def read_pretrained(name: str) -> bytes:
             return (locate(name) / FILE).read()
         except MissingError as error:
             raise UsageError(f"train_texture.pretrained: {error}") from None
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    with environment(HF_HUB_DISABLE_TELEMETRY="1"):  # read once, on import
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(name, FILE)
     try:

@@ -12,12 +12,18 @@ import yaml
 from crackfleet.archive.names import PHOTOS, is_litter, suffix_of
 from crackfleet.errors import BadFileError, MissingError, UsageError
 from crackfleet.storage import Location, Where, locate
-from crackfleet.training.labels import Labelled, parse_split, read_index, resolve, split_of
+from crackfleet.training.labels import (
+    Labelled,
+    denies_cracks,
+    parse_split,
+    read_index,
+    resolve,
+    split_of,
+)
 from crackfleet.training.shapes import Outlines, Shape
 
 HELD_OUT = 0.2  # of the groups, where the labels name no split
 _MASK_FOLDERS = {"mask", "masks", "label", "labels", "annotations", "gt"}
-_DENIED = re.compile(r"(no|non|not|un|without)a?crack|crack(free|less)")  # in letters alone
 
 
 def read_labels(where: Where) -> list[Labelled]:
@@ -56,9 +62,8 @@ def _json(file: Location) -> Any:
 
 def _crack_classes(file: Location, names: dict[Any, str]) -> set[Any]:
     """Those named for cracks. A lone class is taken for cracks whatever its name."""
-    letters = {key: re.sub("[^a-z]", "", name.lower()) for key, name in names.items()}
-    possible = {key for key, own in letters.items() if not _DENIED.match(own)}
-    chosen = {key for key in possible if "crack" in letters[key]}
+    possible = {key for key, name in names.items() if not denies_cracks(name)}
+    chosen = {key for key in possible if "crack" in names[key].lower()}
     if not chosen and len(names) > 1:
         raise BadFileError(f"{file}: none of the classes {sorted(names.values())} is named crack")
     return chosen or possible

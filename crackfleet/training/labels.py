@@ -1,5 +1,6 @@
 """An index.csv of labelled photos: `image,mask,cracked,group,split`."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from crackfleet.errors import BadFileError
 from crackfleet.storage import Location, Where, locate
 from crackfleet.training.shapes import Outlines
 
+_DENIAL = re.compile(r"\b(no|non|not|un|without) ?(a ?)?crack|crack ?(free|less)")
 _CRACKED = {"": None, "1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _SPLITS = {
     "": "train",
@@ -71,6 +73,12 @@ def parse_split(text: str) -> str:
     if text.lower() not in _SPLITS:
         raise BadFileError(f"split is {text!r}; write train, val or test")
     return _SPLITS[text.lower()]
+
+
+def denies_cracks(class_name: str) -> bool:
+    """Tells whether a name says that there is no crack, as "deck no crack" and "Uncracked" do."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", class_name).lower())
+    return bool(_DENIAL.search(" ".join(words)))
 
 
 def split_of(path: str) -> str:

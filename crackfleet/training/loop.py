@@ -16,12 +16,12 @@ from crackfleet.training.worker import Worker
 type Batch = tuple[torch.Tensor, ...]
 type Metrics = dict[str, Any]
 type Weights = dict[str, torch.Tensor]
-type OnEpoch = Callable[[Metrics, Callable[[Path], None]], None]
+type OnCheckpoint = Callable[[Metrics, Callable[[Path], None]], None]
 CHECKPOINT = "checkpoint.pt"
 _WHOLE = states.StateDictOptions(full_state_dict=True, cpu_offload=True)  # on the first worker
 
 
-class Task(Protocol):
+class TrainingTask(Protocol):
     """What differs from model to model.
 
     Schedules are functions of the `history` of finished epochs, so a resumed run keeps to them.
@@ -49,8 +49,10 @@ class Fitted(NamedTuple):
     weights: Weights  # of the best epoch; only the first worker has them
 
 
-def fit(task: Task, worker: Worker, on_epoch: OnEpoch, resume: Path | None = None) -> Fitted:
-    """`on_epoch` gets the metrics and, for the first worker to call, a function that saves a
+def fit(
+    task: TrainingTask, worker: Worker, on_checkpoint: OnCheckpoint, resume: Path | None = None
+) -> Fitted:
+    """`on_checkpoint` gets the metrics and, for the first worker to call, a function that saves a
     checkpoint into a folder, which `resume` can later name."""
     history, best = _restore(task, resume) if resume else Fitted([], {})
     model, scaler = worker.synchronised(task.model), worker.gradient_scaler()
@@ -64,7 +66,7 @@ def fit(task: Task, worker: Worker, on_epoch: OnEpoch, resume: Path | None = Non
         if task.is_best(history):
             best = {name: torch.as_tensor(value).clone() for name, value in weights.items()}
         state.update(model=weights, optimiser=moments, history=history, best=best)
-        on_epoch(history[-1], lambda folder: torch.save(state, folder / CHECKPOINT))
+        on_checkpoint(history[-1], lambda folder: torch.save(state, folder / CHECKPOINT))
     return Fitted(history, best)
 
 
@@ -86,7 +88,11 @@ def set_rate(
 
 
 def _train_epoch(
-    task: Task, model: nn.Module, worker: Worker, scaler: torch.GradScaler, history: list[Metrics]
+    task: TrainingTask,
+    model: nn.Module,
+    worker: Worker,
+    scaler: torch.GradScaler,
+    history: list[Metrics],
 ) -> float:
     losses = []
     for batch in task.batches(history):
@@ -101,7 +107,7 @@ def _train_epoch(
     return float(worker.total(torch.stack(losses).mean())) / worker.count
 
 
-def _restore(task: Task, folder: Path) -> Fitted:
+def _restore(task: TrainingTask, folder: Path) -> Fitted:
     state = torch.load(folder / CHECKPOINT, map_location="cpu", weights_only=True, mmap=True)
     states.set_state_dict(
         task.model,

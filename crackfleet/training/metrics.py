@@ -1,6 +1,6 @@
 """Scores of found centrelines against masks and photo labels, and of states against true ones."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,8 @@ import numpy as np
 from crackfleet.geometry import branches
 from crackfleet.states import RATED
 from crackfleet.vision.thinning import skeleton
+
+type OnEpoch = Callable[[dict[str, Any]], None]  # takes the metrics of each finished epoch
 
 TOLERANCE_PX, LARGE_TOLERANCE_PX = 4, 8
 LARGE_PIXELS = 2_000_000

@@ -1,6 +1,7 @@
 """The network's input: each pixel relative to the light around it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -38,6 +39,21 @@ def relative(padded: np.ndarray, quartered: np.ndarray | None = None) -> np.ndar
     for row in range(BLOCK_PX):  # the rows of a block share their light
         cv2.divide(padded[row::BLOCK_PX], light, dst=ratio[row::BLOCK_PX], scale=NEUTRAL)
     return ratio
+
+
+def network_inputs(grey: np.ndarray) -> Iterator[np.ndarray]:
+    """Yields the padded input for a photo, and then for copies that are each a quarter the size.
+
+    The padding is blank, since a crack at the edge and its mirror image would look like a rim.
+    """
+    height, width = grey.shape
+    while True:
+        padded = pad(grey)
+        grey = quarter(padded)
+        ratio = relative(padded, grey)
+        ratio[height:] = ratio[:, width:] = NEUTRAL
+        yield ratio
+        height, width = math.ceil(height / BLOCK_PX), math.ceil(width / BLOCK_PX)
 
 
 def to_blocks(images: Sequence[np.ndarray]) -> np.ndarray:

@@ -23,13 +23,15 @@ from crackfleet.vision.settings import Detection
 
 EDGE_BLOCKS = 12  # near the edge the network has seen too little to be sure of anything
 BLUR_ERROR, MOST_BLUR_PX = 0.5, 12  # of a width, for each pixel that blur hides
-DOUBT_PX = 2  # how exactly a doubtful line is kept
-type Review = Callable[[np.ndarray, Sequence[Crack]], list[Crack]]  # adds `texture_probability`
+REJECTED_LINE_PX = 2  # how exactly a doubtful line is kept
+type SecondOpinion = Callable[
+    [np.ndarray, Sequence[Crack]], list[Crack]
+]  # adds `texture_probability`
 
 
 class Examined(NamedTuple):
     cracks: tuple[Crack, ...]
-    doubts: bytes  # see `Result`
+    rejected_lines: bytes  # see `Result`
     quality: Quality
 
 
@@ -40,9 +42,8 @@ class Detector:
         settings: Detection,
         threads: int = 1,
         gpu: bool = False,
-        review: Review | None = None,
+        review: SecondOpinion | None = None,
     ) -> None:
-        cv2.setNumThreads(threads)
         self.runtime = choose_runtime(bundle, threads, gpu)
         self._settings, self._review = settings, review
         self._judge = json.loads(bundle.files[JUDGE])
@@ -53,14 +54,16 @@ class Detector:
 
     def examine(self, grey: np.ndarray) -> Examined:
         """The photo's quality widens the error of each width."""
-        (cracks, doubtful), quality = self._sorted_out(grey, self.logits(grey)), assess(grey)
+        (cracks, rejected), quality = self._sorted_out(grey, self.logits(grey)), assess(grey)
         extra_px = BLUR_ERROR * (min(quality.finest_px, MOST_BLUR_PX) - SHARP_FINEST_PX)
         wider = (replace(c, width_error_px=math.hypot(c.width_error_px, extra_px)) for c in cracks)
-        lines = shapely.get_parts(shapely.from_wkb([crack.centreline for crack in doubtful]))
-        doubts = (
-            shapely.multilinestrings(shapely.simplify(lines, DOUBT_PX)).wkb if doubtful else b""
+        lines = shapely.get_parts(shapely.from_wkb([crack.centreline for crack in rejected]))
+        rejected_lines = (
+            shapely.multilinestrings(shapely.simplify(lines, REJECTED_LINE_PX)).wkb
+            if rejected
+            else b""
         )
-        return Examined(tuple(wider), doubts, quality)
+        return Examined(tuple(wider), rejected_lines, quality)
 
     def logits(self, grey: np.ndarray) -> np.ndarray:
         return segment(grey, self.runtime)

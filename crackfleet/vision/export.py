@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import os
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ import torch
 from safetensors.torch import save
 
 from crackfleet.bundles import WEIGHTS
+from crackfleet.host import environment
 from crackfleet.vision.runtimes import QUANTISED
 
 
@@ -35,8 +35,8 @@ def export(network: torch.nn.Module, samples: Sequence[torch.Tensor]) -> dict[st
 
 
 def _quantise(plain: Path, quantised: Path, samples: Sequence[torch.Tensor]) -> None:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
-    from onnxruntime import quantization
+    with environment(ORT_DISABLE_TELEMETRY="1"):  # read once, on import
+        from onnxruntime import quantization
 
     feeds = ({"blocks": sample.numpy()} for sample in samples)
     logging.disable(logging.WARNING)  # it advises a pre-processing step that changes nothing here

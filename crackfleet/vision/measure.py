@@ -25,16 +25,16 @@ MIN_FLANK_PX = 2  # of surface on each side
 ERROR_PX, ERROR_SHARE = 0.5, 0.12
 
 
-class _Line(NamedTuple):
+class _SampledBranch(NamedTuple):
     points: np.ndarray  # (n, 2) float32 x, y
     step_px: np.ndarray  # (n,) between the samples of the profile at each point
     spacing_px: float
 
-    def part(self, own: slice) -> _Line:
-        return _Line(self.points[own], self.step_px[own], self.spacing_px)
+    def part(self, own: slice) -> _SampledBranch:
+        return _SampledBranch(self.points[own], self.step_px[own], self.spacing_px)
 
 
-_Measured = tuple[_Line, np.ndarray]  # with its widths
+_Measured = tuple[_SampledBranch, np.ndarray]  # with its widths
 
 
 def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> list[Crack]:
@@ -54,10 +54,10 @@ def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> 
     for trace in traces:
         branches = islice(measured, len(trace.branches))
         kept = [pair for pair in branches if not is_ruled(pair[0].points, pair[0].spacing_px)]
-        crack = _crack(kept, trace) if kept else None
+        crack = _crack(kept, trace)
         if crack and crack.max_width_px > JOINT_WIDTHS * crack.width_px:
             kept = _without_joints(kept, crack.width_px)
-            crack = _crack(kept, trace) if kept else None
+            crack = _crack(kept, trace)
         if not crack or crack.length_px < min_length_px:
             continue
         if len(kept) > 1 or not is_piece_of_ruled(grey, kept[0][0].points, crack.width_px):
@@ -65,30 +65,30 @@ def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> 
     return cracks
 
 
-def _resampled(branch: Branch) -> _Line:
+def _resampled(branch: Branch) -> _SampledBranch:
     along = np.concatenate([[0], np.hypot(*np.diff(branch.points, axis=0).T).cumsum()])
     spacing_px = max(SPACING_PX, _median(branch.reach_px) / 4)
     stops = np.linspace(0, along[-1], max(int(along[-1] / spacing_px), 2) + 1)
     columns = (*branch.points.T, branch.reach_px)
     table = np.array([np.interp(stops, along, column) for column in columns], np.float32).T
     step_px = np.maximum(_smooth(table[:, 2:], 4.0)[:, 0] / REACH_IN_SAMPLES, FINEST_STEP_PX)
-    return _Line(_smooth(table[:, :2], 2.0), step_px, spacing_px)
+    return _SampledBranch(_smooth(table[:, :2], 2.0), step_px, spacing_px)
 
 
-def _shifted(line: _Line, shifts_px: np.ndarray, shape: tuple[int, ...]) -> _Line:
+def _shifted(line: _SampledBranch, shifts_px: np.ndarray, shape: tuple[int, ...]) -> _SampledBranch:
     steady = cv2.medianBlur(shifts_px.astype(np.float32)[:, None], 5)
     points = _smooth(line.points + steady * normals(line.points), 1.0)
     return line._replace(points=points.clip(0, np.array(shape[::-1], np.float32) - 1))
 
 
-def _trimmed(line: _Line, widths: np.ndarray) -> _Measured:
+def _trimmed(line: _SampledBranch, widths: np.ndarray) -> _Measured:
     """The mask of a wide crack runs on past its ends, where no dark line is."""
     seen = np.flatnonzero(np.isfinite(widths))
     own = slice(seen[0], seen[-1] + 1) if len(seen) > 2 else slice(None)
     return line.part(own), widths[own]
 
 
-def _within(line: _Line, widths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _within(line: _SampledBranch, widths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Where the photo's edge cuts the crack lengthwise, its width is not known."""
     reach = normals(line.points) * (np.nan_to_num(widths)[:, None] / 2 + MIN_FLANK_PX)
     return np.where(
@@ -107,7 +107,9 @@ def _without_joints(branches: list[_Measured], crack_width_px: float) -> list[_M
 
 
 def _read_profiles(
-    grey: np.ndarray, lines: list[_Line], read: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    grey: np.ndarray,
+    lines: list[_SampledBranch],
+    read: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> list[np.ndarray]:
     """For each line, what `read` makes of the profile across each of its points."""
     points = np.concatenate([line.points for line in lines])
@@ -141,8 +143,7 @@ def _crack(branches: list[_Measured], trace: Trace) -> Crack | None:
         keep = [*range(0, len(line.points) - 1, 2), -1]
         paths.append(np.round(line.points[keep].astype(float) * 16) / 16)
         widths.append(line_widths[keep])
-    every = np.concatenate(widths)
-    if np.count_nonzero(np.isfinite(every)) < len(every) / 2:
+    if not widths or np.isfinite(np.concatenate(widths)).mean() < 0.5:
         return None
     return measured_crack(paths, widths, trace.peak, trace.clarity)
 

@@ -5,8 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from crackfleet.bundles import WEIGHTS, Bundle
-from crackfleet.onnx_models import compiled
+from crackfleet.bundles import WEIGHTS, Bundle, compile_onnx
 
 QUANTISED = "int8.onnx"
 # Compiled for one shape, the network copies its input twice less and is a sixth faster. That takes
@@ -29,7 +28,7 @@ class CpuRuntime:
     batch_size = 1
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self._compiled = partial(compiled, bundle.files[QUANTISED], threads)
+        self._compiled = partial(compile_onnx, bundle.files[QUANTISED], threads)
         self._any_shape = self._compiled().create_infer_request()
         self._by_shape: dict[tuple[int, ...], Any] = {}
 

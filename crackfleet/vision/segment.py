@@ -15,7 +15,7 @@ HALO_PX = 128  # past the network's reach, so a tile answers exactly as the whol
 SMALLEST_COPY_PX = 48
 # A wide crack is at most this bright, relative to its surroundings. A pale one, as when it is
 # filled with dust, needs this much more of the network's logit.
-DARK, PALE, PALE_DOUBT = 0.65, 0.95, 1.5
+DARK, PALE, PALE_PENALTY = 0.65, 0.95, 1.5
 NO_CRACK = -20.0
 
 
@@ -33,26 +33,14 @@ def segment(grey: np.ndarray, runtime: Runtime) -> np.ndarray:
     The network knows cracks up to some 20 px wide. Wider ones are found on copies a quarter and
     a sixteenth the size, which add 7% to the work.
     """
-    copy = contrast.pad(grey)
-    quartered = contrast.quarter(copy)
-    logits = tiled_logits(_blank_padding(contrast.relative(copy, quartered), grey, 1), runtime)
-    for zoom in (4, 16):
-        if min(grey.shape) < SMALLEST_COPY_PX * zoom:
-            break
-        copy = contrast.pad(quartered)
-        quartered = contrast.quarter(copy)
-        wide = _wide_logits(_blank_padding(contrast.relative(copy, quartered), grey, zoom), runtime)
+    copies = contrast.network_inputs(grey)
+    logits = tiled_logits(next(copies), runtime)
+    for zoom in (zoom for zoom in (4, 16) if min(grey.shape) >= SMALLEST_COPY_PX * zoom):
+        wide = _wide_logits(next(copies), runtime)
         if wide is not None:
             wide = cv2.resize(wide, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
             np.maximum(logits, wide[: logits.shape[0], : logits.shape[1]], out=logits)
     return logits[: math.ceil(grey.shape[0] / BLOCK_PX), : math.ceil(grey.shape[1] / BLOCK_PX)]
-
-
-def _blank_padding(relative: np.ndarray, grey: np.ndarray, zoom: int) -> np.ndarray:
-    """A crack at the edge and its mirror image would look like the rim of a fitting."""
-    height, width = (math.ceil(side / zoom) for side in grey.shape)
-    relative[height:] = relative[:, width:] = contrast.NEUTRAL
-    return relative
 
 
 def tiled_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray:
@@ -92,7 +80,7 @@ def _wide_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray | None:
     square = np.ones((3, 3), np.uint8)
     darkest = cv2.erode(cv2.dilate(relative, square), np.ones((BLOCK_PX,) * 2, np.uint8))
     nearby = cv2.erode(np.ascontiguousarray(darkest[2::BLOCK_PX, 2::BLOCK_PX]), square)
-    doubt = np.where(nearby < DARK * contrast.NEUTRAL, np.float32(0), np.float32(PALE_DOUBT))
-    logits = tiled_logits(relative, runtime) - doubt
+    penalty = np.where(nearby < DARK * contrast.NEUTRAL, np.float32(0), np.float32(PALE_PENALTY))
+    logits = tiled_logits(relative, runtime) - penalty
     logits[nearby >= PALE * contrast.NEUTRAL] = NO_CRACK
     return logits if (logits > 0).any() else None

@@ -1,12 +1,12 @@
 """The plane of the surface around a point, from depth, and what a pixel measures on it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from crackfleet.frames import DEPTH_ERROR, DepthCamera, Frame
-from crackfleet.geometry import normals, vertices
-from crackfleet.records import Crack, Sizes
+from crackfleet.geometry import mapped_pixel_sizes, normals, vertices
+from crackfleet.records import DEPTH_ERROR, Crack, DepthCamera, Frame, Sizes
 from crackfleet.vision.measure import measured_crack
 from crackfleet.vision.widest import width_figures
 
@@ -74,11 +74,8 @@ def with_depth(crack: Crack, frame: Frame) -> Crack:
         return crack
     nearest = np.interp(np.arange(len(points)) / ANCHOR_EVERY, known, np.arange(len(known)))
     plane = fitted[known[nearest.round().astype(int)]]
-    here, beside, ahead = (
-        _lift(frame.camera, plane, points + step) for step in (0, across, across[:, ::-1] * (1, -1))
-    )
-    along_mm = np.maximum(np.linalg.norm(ahead - here, axis=1), 1e-9)
-    across_mm = np.linalg.norm(np.cross(ahead - here, beside - here), axis=1) / along_mm
+    sizes_mm = mapped_pixel_sizes(paths, partial(_lift, frame.camera, plane))
+    along_mm, across_mm = np.nan_to_num(sizes_mm)
     mm_per_px, ends = float(np.median(across_mm)), np.cumsum([len(path) for path in paths])[:-1]
     median, widest, _ = width_figures(paths, np.split(widths * across_mm / mm_per_px, ends))
     length_mm = sum(

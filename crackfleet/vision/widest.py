@@ -17,7 +17,7 @@ class Widths(NamedTuple):
     spot: tuple[float, ...]  # x, y of the middle of the widest stretch
 
 
-class _Branch(NamedTuple):
+class _MeasuredBranch(NamedTuple):
     points: np.ndarray  # only those with a width
     widths: np.ndarray
     spacing_px: float
@@ -31,7 +31,7 @@ class _Stretch(NamedTuple):
 def width_figures(paths: list[np.ndarray], widths: list[np.ndarray]) -> Widths:
     """At least one width must be a number."""
     branches = [
-        _Branch(path[seen], own[seen], max(path_length(path) / (len(path) - 1), 1))
+        _MeasuredBranch(path[seen], own[seen], max(path_length(path) / (len(path) - 1), 1))
         for path, own in zip(paths, widths, strict=True)
         if (seen := np.isfinite(own)).any()
     ]
@@ -47,7 +47,7 @@ def width_figures(paths: list[np.ndarray], widths: list[np.ndarray]) -> Widths:
     return Widths(median, max(median, widest.width_px), widest.middle)
 
 
-def _sustained(branch: _Branch, slenderness: float) -> _Stretch:
+def _sustained(branch: _MeasuredBranch, slenderness: float) -> _Stretch:
     """The greatest width held over two thirds of a stretch, so that no pore sets a state.
 
     The stretch must be `slenderness` times as long as it is wide. Without one, the width is 0.

@@ -1,10 +1,10 @@
 import pytest
 
+from crackfleet import status as status_of
 from crackfleet.actions.alerts import announce
-from crackfleet.actions.status import read_status
-from crackfleet.errors import PassingError, UsageError
+from crackfleet.errors import TransientError, UsageError
 from crackfleet.flows.webhook import Webhook
-from crackfleet.scoring import engine as batches
+from crackfleet.scoring import engine
 from crackfleet.synthetic.fleet import write_fleet
 from crackfleet.tables.folder import Tables
 from tests.servers import Receiver
@@ -50,9 +50,9 @@ def test_a_new_macro_crack_is_announced_once(settled, hook):
 def test_a_failed_delivery_is_repeated_and_shown(settled, hook):
     settled.put("1/2026-05-04/b.jpg", photo(2))
     hook.status = 500
-    with pytest.raises(PassingError, match=r"answered 500$"):
+    with pytest.raises(TransientError, match=r"answered 500$"):
         night(settled, hook)
-    assert read_status(settled.tables).alerts == 1
+    assert status_of(settled.tables).alerts == 1
     hook.status = 200
     assert [alert["kind"] for alert in night(settled, hook)] == ["crack"]
     assert night(settled, hook) == []
@@ -67,8 +67,8 @@ def test_a_rescore_repeats_nothing_and_puts_its_news_in_one_digest(settled, hook
 
 
 def test_a_backfill_tells_of_each_crack_once_in_digests(site, hook, monkeypatch):
-    monkeypatch.setattr(batches, "MIN_BATCH_BYTES", 1)
-    monkeypatch.setattr(batches, "BATCHES_LEFT_PER_WORKER", 2)
+    monkeypatch.setattr(engine, "MIN_BATCH_BYTES", 1)
+    monkeypatch.setattr(engine, "BATCHES_LEFT_PER_WORKER", 2)
     write_fleet(site.archive)
     told = []
     while not site.rows("runs") or site.rows("runs")[-1]["left"]:

@@ -1,10 +1,10 @@
 import pytest
 
 from crackfleet.actions.export import export
-from crackfleet.actions.review import review
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.records import Verdict
-from crackfleet.scoring.correction_files import Entry, read_entries
+from crackfleet.scoring.correction_files import CorrectionEntry, read_entries
+from crackfleet.scoring.corrections import store_corrections
 from crackfleet.training.label_formats import read_labels
 from tests.site import crackfleet, photo
 from tests.years import cracked, history, line, visit
@@ -23,7 +23,9 @@ def seen(site):
 
 
 def say(site, verdict, gauge_mm=None, which=-1):
-    return review(site.tables, [Entry(site.rows("cracks")[which]["crack_id"], verdict, gauge_mm)])
+    return store_corrections(
+        site.tables, [CorrectionEntry(site.rows("cracks")[which]["crack_id"], verdict, gauge_mm)]
+    )
 
 
 def state(site):
@@ -59,7 +61,9 @@ def test_a_confirmed_crack_outlasts_a_model_that_misses_it(seen):
     old_id = seen.rows("cracks")[0]["crack_id"]
     seen.score(BLIND_MODEL, rescore=True)
     assert state(seen) == "none"
-    review(seen.tables, [Entry(old_id, Verdict.CONFIRMED, bridge_id="1")])  # from an old report
+    store_corrections(
+        seen.tables, [CorrectionEntry(old_id, Verdict.CONFIRMED, bridge_id="1")]
+    )  # from an old report
     assert state(seen) == "medium"
     say(seen, Verdict.UNDO)
     assert seen.rows("cracks") == []
@@ -90,13 +94,13 @@ def test_a_file_is_taken_as_saved_once_and_whole_or_not_at_all(site, tmp_path):
     )
     file.write_text(f"{text}42;absent-1;;Confirmed")
     with pytest.raises(UsageError, match="no crack absent-1"):
-        review(site.tables, read_entries(file))
+        store_corrections(site.tables, read_entries(file))
     file.write_text(f"{text}42;{name};;maybe")
     with pytest.raises(BadFileError, match="line 6: verdict 'maybe'"):
         read_entries(file)
     assert site.rows("corrections") == []
     file.write_text(text)
-    assert [review(site.tables, read_entries(file)) for _ in range(2)] == [1, 0]
+    assert [store_corrections(site.tables, read_entries(file)) for _ in range(2)] == [1, 0]
     assert state(site) == "medium"  # it had no scale
 
 
@@ -106,7 +110,7 @@ def test_corrections_become_training_labels(site, tmp_path):
     site.score()
     say(site, Verdict.NOT_A_CRACK, which=0)
     say(site, Verdict.CONFIRMED, which=1)
-    export(site.tables, tmp_path / "labels", "labels")
+    export(site.tables, tmp_path / "labels", format="labels")
     dismissed, confirmed = read_labels(tmp_path / "labels")
     assert (dismissed.cracked, confirmed.cracked) == (False, True)
     grey, mask = confirmed.load()

@@ -12,7 +12,7 @@ from crackfleet.archive.photos import decode_grey, open_photo
 from crackfleet.archive.tags import read_tags
 from crackfleet.archive.videos import Video
 from crackfleet.errors import BadFileError
-from crackfleet.frames import Frame
+from crackfleet.records import Frame
 from tests.filming import write_video
 from tests.site import need, photo
 

@@ -12,7 +12,7 @@ from PIL.ExifTags import IFD, Base
 from crackfleet.archive.layout import Layout
 from crackfleet.archive.settings import Archive
 from crackfleet.errors import BadFileError, UsageError
-from crackfleet.scoring.dry_run import dry_run
+from crackfleet.scoring.dry_run import preview_bridges
 from crackfleet.scoring.run import Request
 from crackfleet.settings import Settings, load_settings
 from tests.site import jpeg, photo
@@ -124,7 +124,7 @@ def test_a_dry_run_says_what_it_understood_and_writes_nothing(site, tmp_path):
     site.put("1/2026-05-06/clip.mp4", b"video")
     site.put("1/2026-05-06/inspection.yaml", "mm_per_px: 0.1")
     site.put("1/04-05-2024/c.jpg", photo(2))
-    (own,) = dry_run(Request(site.archive, site.tables, Settings()))
+    (own,) = preview_bridges(Request(site.archive, site.tables, Settings()))
     assert (own.inspections, own.photos, own.clips, own.with_scale) == (2, 2, 1, 2)
     assert [(one.status, one.reason[:24]) for one in own.left_out] == [
         ("rejected", "the folder '04-05-2024' "),

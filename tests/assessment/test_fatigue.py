@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.life import left_out, simulated
-from crackfleet.actions.life import fatigue_life
+from crackfleet import life as read_lives
 from crackfleet.assessment.fatigue import Readings, remaining_lives
 from crackfleet.errors import BadFileError
 from tests.site import crackfleet
@@ -16,7 +16,7 @@ CLEAN = "crack,time,size\n" + "".join(f"a,{t},{(0.4 - 0.02 * t) ** -2:.4f}\n" fo
 
 def life_of(tmp_path, text, limit=100):
     (tmp_path / "gauges.csv").write_text(text)
-    return fatigue_life(tmp_path / "gauges.csv", limit)
+    return read_lives(tmp_path / "gauges.csv", limit=limit)
 
 
 def test_one_crack_alone_follows_paris_law(tmp_path):

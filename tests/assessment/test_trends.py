@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from crackfleet.matching import photo_graph as survey
+from crackfleet.matching import photo_graph
 from crackfleet.synthetic.clips import Pose, Wall, film, write_clip
 from crackfleet.synthetic.strokes import blur
-from crackfleet.synthetic.visits import Spread
+from crackfleet.synthetic.visits import ViewVariation
 from crackfleet.vision import detector
 from tests.years import cracked, history, line, surface, trend, visit
 
@@ -33,7 +33,7 @@ def test_a_widening_crack_has_a_rate_a_life_and_a_second_opinion(scaled):
     [([4, 5, 6, 7], "growing", 18), ([4, 4, 4, 4], "stable", 0), ([7, 6, 5, 4], "narrowing", -18)],
 )
 def test_an_unscaled_crack_has_a_trend_from_any_viewpoint(site, widths_px, called, percent):
-    history(site, widths_px, spread=Spread())
+    history(site, widths_px, spread=ViewVariation())
     row = trend(site)
     assert (row["trend"], row["width_rate_mm_per_year"], row["life_reason"]) == (
         called,
@@ -154,7 +154,7 @@ def test_a_clip_and_a_photo_see_the_same_crack(site):
 
 
 def test_the_fleets_prior_reaches_bridges_that_did_not_change(scaled, monkeypatch):
-    monkeypatch.setattr("crackfleet.assessment.life.MIN_FLEET", 2)
+    monkeypatch.setattr("crackfleet.assessment.priors.MIN_FLEET", 2)
     history(scaled, [3, 5.2])
     alone = trend(scaled)["years_to_next_limit"]
     history(scaled, [2, 11], bridge="2")
@@ -170,7 +170,9 @@ def test_a_crack_that_joins_an_old_doubtful_line_has_not_grown(site, monkeypatch
         return 1.0 if found["length"] > np.log(200) else 0.1
 
     monkeypatch.setattr(detector, "probability", by_length)
-    monkeypatch.setattr(survey, "has_dark_line", lambda look, points: False)  # as in a large photo
+    monkeypatch.setattr(
+        photo_graph, "has_dark_line", lambda look, points: False
+    )  # as in a large photo
     path = line(480)
     for year in (2020, 2021):
         visit(site, year, cracked(3, path[:900], cracked(3, path[1250:])))
@@ -183,6 +185,6 @@ def test_a_crack_that_joins_an_old_doubtful_line_has_not_grown(site, monkeypatch
 def test_a_crack_that_was_only_doubted_is_neither_new_nor_gone(site, monkeypatch):
     verdicts = iter([0.1, 1.0, 0.1])
     monkeypatch.setattr(detector, "probability", lambda found, weights: next(verdicts))
-    monkeypatch.setattr(survey, "has_dark_line", lambda look, points: False)
+    monkeypatch.setattr(photo_graph, "has_dark_line", lambda look, points: False)
     history(site, [4, 4, 4])
     assert trend(site)["trend"] == "unknown"

@@ -75,7 +75,7 @@ def test_a_mistake_gives_one_line(tmp_path, arguments, status, cause):
     [
         ("cli", "numpy pydantic"),
         ("pipelines.score", "ray torch cv2 openvino"),
-        ("actions.observe", "ray torch"),
+        ("scoring.observe", "ray torch"),
     ],
 )
 def test_heavy_libraries_load_only_where_needed(module, absent):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from crackfleet.errors import ConflictError, MissingError, PassingError, UsageError
+from crackfleet.errors import ConflictError, MissingError, TransientError, UsageError
 from crackfleet.flows.night import Night
 from crackfleet.flows.server import prefect_api
 from crackfleet.flows.start import run_once
@@ -49,7 +49,7 @@ def launches(tmp_path, monkeypatch):
     def run(file, command, *options):
         commands.append(command)
         if command == "up":
-            raise PassingError("no capacity")
+            raise TransientError("no capacity")
 
     monkeypatch.setattr(launcher.ClusterFile, "_run", run)
     (tmp_path / "cluster.yaml").write_text("provider: {type: aws}")
@@ -71,7 +71,7 @@ def test_a_night_scores_alerts_and_leaves_a_summary(night, hook):
 
 
 def test_a_passing_fault_is_retried(night, site, hook, monkeypatch):
-    faults = [PassingError("a node went away")] * 2
+    faults = [TransientError("a node went away")] * 2
 
     def flaky(engine, *work):
         if faults:
@@ -103,7 +103,7 @@ def test_a_cluster_is_started_only_for_work_and_always_taken_down(night, site, l
     with on_cluster.lock(), pytest.raises(ConflictError, match="another run"):
         run_once(on_cluster)
     assert launches == []
-    with pytest.raises(PassingError, match="no capacity"):
+    with pytest.raises(TransientError, match="no capacity"):
         run_once(on_cluster)
     assert launches == ["up", "down"] * 3
     site.score()

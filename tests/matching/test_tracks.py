@@ -11,8 +11,8 @@ from crackfleet.geometry import path_length
 from crackfleet.matching.outlines import outlines
 from crackfleet.matching.photo_graph import Photo
 from crackfleet.matching.tracks import find_tracks
-from crackfleet.records import Link
-from crackfleet.synthetic.visits import Spread
+from crackfleet.records import CrackLink, PhotoKey
+from crackfleet.synthetic.visits import ViewVariation
 from crackfleet.vision.measure import measured_crack
 from tests.years import cracked, history, line, surface, trend, visit
 
@@ -61,7 +61,7 @@ def test_the_order_of_uploads_changes_only_the_ids(site):
 
 def test_neighbours_of_one_shape_are_not_mixed_up(site):
     for year in (2020, 2021):
-        visit(site, year, cracked(6, line(y=35), cracked(2, line(y=-25))), spread=Spread())
+        visit(site, year, cracked(6, line(y=35), cracked(2, line(y=-25))), spread=ViewVariation())
     site.score()
     assert [(row["inspections"], row["trend"]) for row in site.rows("trends")] == [
         (2, "stable")
@@ -97,7 +97,7 @@ def test_many_photos_are_matched_through_the_shortlist(site):
                 year,
                 cracked(3, line(seed=seed), surface(seed)),
                 f"{seed * year % 11}-{seed}",
-                Spread(),
+                ViewVariation(),
             )
     site.score()
     assert [row["inspections"] for row in site.rows("trends")] == [2] * 9
@@ -116,9 +116,9 @@ def test_a_known_scale_passes_to_a_closer_view(site):
 def test_a_view_beyond_the_horizon_of_the_latest_begins_a_track_of_its_own():
     crack = measured_crack([np.array([[10.0, 10], [90, 10], [170, 12]])], [np.full(3, 4.0)], 1, 1)
     old, new = (
-        Photo(str(year), None, [crack], datetime.date(year, 1, 1), "model", complete=True)
+        Photo(PhotoKey(str(year), "model"), None, [crack], datetime.date(year, 1, 1))
         for year in (2020, 2021)
     )
     behind = np.array([[1, 0, 0], [0, 1, 0], [-1, 0, 1]], "<f8").tobytes()
-    survey = SimpleNamespace(photos=[old, new], links=[(old, new, Link(0, 0, behind, 9))])
+    survey = SimpleNamespace(photos=[old, new], links=[(old, new, CrackLink(0, 0, behind, 9))])
     assert [len(outlines(track)) for track in find_tracks(survey)] == [1, 1]

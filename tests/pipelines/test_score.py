@@ -6,9 +6,9 @@ import pytest
 
 from crackfleet.errors import StorageError
 from crackfleet.pipelines import pool
-from crackfleet.pipelines.cluster import Pool, scoring_pool
+from crackfleet.pipelines.cluster import PoolSize, connected, scoring_pool
 from crackfleet.pipelines.score import score
-from crackfleet.scoring import engine as batches
+from crackfleet.scoring import engine
 from crackfleet.settings import Cluster, Settings
 from tests.site import Site, crackfleet, photo
 
@@ -60,7 +60,7 @@ def meeting(folder, workers):
 
 def test_each_gpu_gets_its_own_workers(site, monkeypatch, tmp_path):
     monkeypatch.setattr(pool, "PoolActor", meeting(tmp_path, 4))
-    monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1)
+    monkeypatch.setattr(engine, "MAX_BATCH_BYTES", 1)
     fill(site, 10)
     run = score(site.archive, site.tables, Settings(cluster=Cluster(workers_per_gpu=2)))
     assert sorted(file.name[:5] for file in tmp_path.glob("gpu-*")) == ["gpu-0"] * 2 + ["gpu-1"] * 2
@@ -76,7 +76,8 @@ def test_a_worker_that_dies_is_replaced_while_the_others_go_on(monkeypatch, tmp_
 
     monkeypatch.setattr(pool, "PoolActor", Mortal)
     pending = {number: number + 1 for number in range(12)}
-    assert max(pool.answers(lambda gpu: abs, pending, Pool(2, 0), overlap=True)) == 12
+    with connected(Cluster()):
+        assert max(pool.answers(lambda gpu: abs, pending, PoolSize(2, 0), overlap=True)) == 12
     assert 0 in pending
     assert len(list(tmp_path.glob("gpu-*"))) == 3
 

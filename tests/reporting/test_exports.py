@@ -14,7 +14,7 @@ import shapely
 from pycocotools.coco import COCO
 
 from crackfleet.actions.export import export
-from crackfleet.actions.query import answer, save_answer
+from crackfleet.actions.query import query
 from crackfleet.errors import CrackfleetError, UsageError
 from crackfleet.tables.query import connect
 from crackfleet.training.label_formats import read_labels
@@ -25,8 +25,9 @@ def test_a_bridges_id_is_never_sql_and_limits_every_view(nasty):
     views = connect(nasty.tables, NASTY_BRIDGE)
     for table in ("cracks", "inspections", "bridges"):
         assert views.sql(f"select distinct bridge_id from {table}").fetchall() == [(NASTY_BRIDGE,)]
-    with pytest.raises(UsageError, match="no bridge 7"):
-        connect(nasty.tables, "7")
+    assert connect(nasty.tables, "7").sql("select bridge_id from bridges").fetchall() == [("007",)]
+    with pytest.raises(UsageError, match="no bridge 8"):
+        connect(nasty.tables, "8")
 
 
 def test_the_command_prints_a_table_csv_and_json(nasty):
@@ -45,8 +46,8 @@ def test_the_command_prints_a_table_csv_and_json(nasty):
 
 @pytest.mark.parametrize("sql", ["from crack", "selec 1", "select name::int from bridges"])
 def test_wrong_sql_is_one_line(nasty, sql):
-    with pytest.raises(UsageError, match=r"^[^\n]+$"), answer(nasty.tables, sql) as found:
-        list(found.rows)
+    with pytest.raises(UsageError, match=r"^[^\n]+$"):
+        list(query(nasty.tables, sql))
 
 
 def test_s3_tables_answer_like_local_ones(nasty, bucket, tmp_path):
@@ -54,7 +55,7 @@ def test_s3_tables_answer_like_local_ones(nasty, bucket, tmp_path):
     for entry in nasty.tables.walk():
         (remote.tables / entry.path).write((nasty.tables / entry.path).read())
     for bridge_id, count in ((None, 2), ("007", 1)):
-        save_answer(remote.tables, "from cracks", tmp_path / "a.parquet", bridge_id)
+        query(remote.tables, "from cracks", tmp_path / "a.parquet", bridge=bridge_id)
         assert len(pd.read_parquet(tmp_path / "a.parquet").centreline) == count
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from crackfleet.actions.review import review
 from crackfleet.errors import UsageError
 from crackfleet.reporting.build import build_report
 from crackfleet.scoring.correction_files import read_entries
+from crackfleet.scoring.corrections import store_corrections
 from crackfleet.storage import locate
 from tests.site import NASTY_BRIDGE, NASTY_FILE, NASTY_NAME, Site, need, photo
 
@@ -94,7 +94,7 @@ def test_names_stay_text_and_corrections_go_from_the_page_to_the_tables(page, na
     page.fill("#reviewer", "An Engineer")
     with page.expect_download() as download:
         page.click("#download")
-    assert review(site.tables, read_entries(download.value.path())) == 2
+    assert store_corrections(site.tables, read_entries(download.value.path())) == 2
     assert [(row["bridge_id"], row["state"]) for row in site.rows("bridges")] == [
         ("007", "macro"),
         (NASTY_BRIDGE, "none"),

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from crackfleet.actions.status import read_status
-from crackfleet.scoring import engine as batches
+from crackfleet import status as status_of
+from crackfleet.scoring import engine
 from crackfleet.synthetic.fleet import write_fleet
 from tests.servers import Gate
 from tests.site import Site, photo
@@ -14,7 +14,7 @@ from tests.site import Site, photo
 
 @pytest.fixture(autouse=True)
 def one_file_a_batch(monkeypatch):
-    monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1)
+    monkeypatch.setattr(engine, "MAX_BATCH_BYTES", 1)
 
 
 def put(site, path, seed, minutes_ago=0):
@@ -41,10 +41,10 @@ def test_new_uploads_go_first_then_latest_inspections_then_history(site):
 
 
 def test_a_backfill_publishes_as_it_goes_and_ends_like_one_run(site, monkeypatch):
-    monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1024**3)
+    monkeypatch.setattr(engine, "MAX_BATCH_BYTES", 1024**3)
     write_fleet(site.archive)
     first = site.score(max_hours=0)
-    backlog = read_status(site.tables).backlog
+    backlog = status_of(site.tables).backlog
     assert (first.outcome, first.scored + first.left) == ("done", 24)
     assert len(site.rows("observations")) == first.scored > 0
     assert sum(own.left for own in backlog.values()) == first.left > 0
@@ -53,7 +53,7 @@ def test_a_backfill_publishes_as_it_goes_and_ends_like_one_run(site, monkeypatch
     clean = site.beside("clean")
     clean.score()
     assert site.snapshot() == clean.snapshot()
-    assert read_status(site.tables).backlog == {}
+    assert status_of(site.tables).backlog == {}
 
 
 def test_a_rescore_that_ran_out_of_time_goes_on(site):

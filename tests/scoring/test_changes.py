@@ -6,7 +6,7 @@ import random
 import pytest
 from PIL import Image
 
-from crackfleet.actions.status import read_status
+from crackfleet import status as status_of
 from crackfleet.errors import StorageError, UsageError
 from crackfleet.scoring.run import Request, preview
 from crackfleet.settings import Settings
@@ -78,7 +78,7 @@ def test_bad_files_get_a_reason_and_stop_nothing(site):
     for row in site.rows("observations"):
         cause = files[row["path"]][2]
         assert (row["state"] is None and cause in row["reason"]) if cause else row["state"]
-    assert len(read_status(site.tables).faults) == 6
+    assert len(status_of(site.tables).faults) == 6
     site.put("1/2026-05-04/later.jpg", photo(4))
     assert (site.score().outcome, site.opened) == ("done", ["1/2026-05-04/later.jpg"])
 
@@ -88,10 +88,10 @@ def test_a_damaged_upload_does_not_replace_good_rows(scored):
     scored.put(A, photo(0)[:5000])
     assert scored.score().rejected == 1
     assert scored.rows("cracks") == before
-    assert "earlier version" in read_status(scored.tables).faults[0].reason
+    assert "earlier version" in status_of(scored.tables).faults[0].reason
     scored.put(A, photo(0))
     scored.score()
-    assert read_status(scored.tables).faults == []
+    assert status_of(scored.tables).faults == []
 
 
 def test_a_failure_is_tried_again(scored):

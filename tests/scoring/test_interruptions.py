@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from crackfleet.errors import ConflictError
-from crackfleet.scoring import engine as batches
+from crackfleet.scoring import engine
 from crackfleet.storage.local import LocalLocation
 from crackfleet.tables.folder import Tables
 from tests.site import photo
@@ -33,7 +33,7 @@ def die_after(patch, changes):
 
 @pytest.mark.parametrize("options", [{}, {"rescore": True}, {"prune": True}], ids=str)
 def test_a_kill_at_any_write_loses_nothing(site, monkeypatch, options):
-    monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1)
+    monkeypatch.setattr(engine, "MAX_BATCH_BYTES", 1)
     for seed, path in enumerate(["1/2025-05-04/a.jpg", "2/2025-05-04/c.jpg", "2/2025-05-04/d.jpg"]):
         site.put(path, photo(seed))
     site.score()
@@ -65,7 +65,7 @@ def test_a_kill_at_any_write_loses_nothing(site, monkeypatch, options):
 
 @pytest.mark.parametrize("rescore", [False, True])
 def test_finished_batches_are_not_repeated(site, monkeypatch, rescore):
-    monkeypatch.setattr(batches, "MAX_BATCH_BYTES", 1)
+    monkeypatch.setattr(engine, "MAX_BATCH_BYTES", 1)
     for seed in range(5):
         site.put(f"1/2026-05-04/{seed}.jpg", photo(seed))
     if rescore:

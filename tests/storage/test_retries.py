@@ -4,17 +4,17 @@ import pytest
 import s3fs
 
 from crackfleet.errors import ConflictError, StorageError, UnavailableError
-from crackfleet.storage import locate, patience, s3
+from crackfleet.storage import locate, retries, s3
 from tests.servers import Gate, free_port
 from tests.site import Site, photo
 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(s3, "patiently", patience.Patience())
+    monkeypatch.setattr(s3, "with_retries", retries.Retrier())
     monkeypatch.setattr(s3, "BOTOCORE_ATTEMPTS", 1)
     monkeypatch.setattr(s3fs.S3FileSystem, "retries", 1)
-    monkeypatch.setattr(patience, "FIRST_PAUSE_S", 0.001)
+    monkeypatch.setattr(retries, "FIRST_PAUSE_S", 0.001)
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_refused_calls_change_nothing(site, bucket, gate):
 
 
 def test_a_long_outage_is_waited_for_once(bucket, gate, monkeypatch):
-    monkeypatch.setattr(patience, "PATIENCE_S", 0.3)
+    monkeypatch.setattr(retries, "GIVE_UP_AFTER_S", 0.3)
     file = locate(bucket) / "a"
     file.write(b"")
     gate.refuse = lambda method, path: (503, "ServiceUnavailable")
@@ -59,7 +59,7 @@ def test_a_refusal_for_good_is_not_tried_again(bucket, gate):
 
 def test_a_store_that_never_answered_is_not_waited_for(bucket, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
-    monkeypatch.setattr(patience, "PATIENCE_S", float("inf"))
+    monkeypatch.setattr(retries, "GIVE_UP_AFTER_S", float("inf"))
     with pytest.raises(UnavailableError, match="connect"):
         (locate(bucket) / "a").read()
 

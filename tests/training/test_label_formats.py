@@ -10,6 +10,7 @@ from pycocotools import mask as coco_masks
 from crackfleet.errors import BadFileError
 from crackfleet.storage import locate
 from crackfleet.training.label_formats import read_labels
+from crackfleet.training.labels import denies_cracks
 from crackfleet.training.segmenter.fit_judge import fit_weights
 
 SIZE = 80, 60
@@ -113,3 +114,17 @@ def test_a_class_that_denies_a_crack_is_none(tmp_path, other):
         cv2.imwrite(tmp_path / f"{name}.png", np.zeros((64, 64), np.uint8))
     found = {row.image.name: row.load()[1].any() for row in read_labels(tmp_path)}
     assert found == {"a.png": True, "b.png": False}
+
+
+@pytest.mark.parametrize(
+    ("name", "denied"),
+    [
+        *((name, True) for name in ("deck no crack", "Non-cracked", "DeckNoCrack", "crack_free")),
+        *(
+            (name, False)
+            for name in ("crack", "piano crack", "long run crack", "non-structural crack")
+        ),
+    ],
+)
+def test_a_denial_is_found_anywhere_in_a_class_name(name, denied):
+    assert denies_cracks(name) is denied

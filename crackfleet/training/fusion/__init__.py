@@ -1,1 +1,1 @@
-"""training/fusion."""
+"""The fusion model's training data, training and evaluation."""

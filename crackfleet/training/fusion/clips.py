@@ -14,8 +14,8 @@ from crackfleet.archive.photos import decode_colour
 from crackfleet.archive.scale import MM_PER_PX_RANGE
 from crackfleet.archive.spreadsheets import read_rows
 from crackfleet.errors import BadFileError, UsageError
-from crackfleet.frames import Frame
 from crackfleet.fusion.settings import FRAMES
+from crackfleet.records import Frame
 from crackfleet.states import RATED, State, WidthLimits
 from crackfleet.storage import Location, Where, locate
 from crackfleet.synthetic.scenes import Scene

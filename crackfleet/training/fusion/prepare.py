@@ -7,11 +7,11 @@ from itertools import batched
 from typing import NamedTuple
 
 from crackfleet.bundles import Bundle
-from crackfleet.clips.measurer import Watch
+from crackfleet.clips.measurer import ClipMeasurer
 from crackfleet.errors import BadFileError, CrackfleetError, MissingError
 from crackfleet.fusion.settings import Framing
 from crackfleet.fusion.windows import Window
-from crackfleet.scoring.run import OnProgress
+from crackfleet.scoring.engine import OnProgress
 from crackfleet.states import WidthLimits, crack_state, worst
 from crackfleet.storage import Location
 from crackfleet.training.fusion.clips import LabelledClip
@@ -49,10 +49,10 @@ class Cutter:
 
     def windows(self, clip: LabelledClip, record: PreparedClip) -> Iterator[Window]:
         """Completes `record` as it goes. A bad clip gets a `fault` there, and ends early."""
-        watch = Watch(self._detector, self._cutting.framing, clip.mm_per_px)
+        measurer = ClipMeasurer(self._detector, self._cutting.framing, clip.mm_per_px)
         try:
             with clip.frames() as frames:
-                for window in watch.windows(frames):
+                for window in measurer.windows(frames):
                     record.windows += 1
                     yield window
         except (BadFileError, MissingError) as error:
@@ -63,7 +63,7 @@ class Cutter:
             crack.sizes.max_width_mm
             if crack.sizes
             else clip.mm_per_px and clip.mm_per_px * crack.max_width_px
-            for crack in watch.cracks()
+            for crack in measurer.cracks()
         ]
         record.measured = worst(crack_state(width, self._cutting.limits) for width in widths_mm)
 

@@ -29,7 +29,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Row:
+class _WindowRow:
     clip: int
     rgb: bytes
     relief: bytes
@@ -106,7 +106,7 @@ def write_shards(folder: Location, split: str, samples: Iterable[Sample]) -> Ite
 
 def read_shard(folder: Location, manifest: Manifest, shard: Shard) -> list[Sample]:
     """Without the windows of a clip that turned out to be bad further on."""
-    rows = read_records(_Row, folder / shard.name)
+    rows = read_records(_WindowRow, folder / shard.name)
     if not rows:
         raise MissingError(f"{folder / shard.name}: it is gone; run `crackfleet prepare` again")
     framing = manifest.framing
@@ -127,8 +127,8 @@ def read_shard(folder: Location, manifest: Manifest, shard: Shard) -> list[Sampl
 
 def _write(folder: Location, split: str, samples: list[Sample]) -> Shard:
     name = f"{split}/shard-{uuid.uuid4().hex}.parquet"
-    rows = [_Row(clip, *(part.tobytes() for part in window)) for clip, window in samples]
-    (folder / name).write(encode(to_table(_Row, rows)))
+    rows = [_WindowRow(clip, *(part.tobytes() for part in window)) for clip, window in samples]
+    (folder / name).write(encode(to_table(_WindowRow, rows)))
     nodes = (
         np.stack([window.nodes for _, window in samples]).reshape(-1, len(FEATURES)).astype(float)
     )

@@ -11,12 +11,12 @@ from crackfleet.bundles import WEIGHTS, Bundle, Card, load_bundle, make_bundle
 from crackfleet.errors import UsageError
 from crackfleet.fusion.settings import Architecture, Framing, Fusion
 from crackfleet.storage import Location, Where, locate
+from crackfleet.training import Trainer
 from crackfleet.training.fusion.shards import Manifest, read_manifest
 from crackfleet.training.metrics import state_scores
-from crackfleet.training.segmenter.trainer import Trainer
 
 if TYPE_CHECKING:
-    from crackfleet.training.loop import OnEpoch
+    from crackfleet.training.loop import OnCheckpoint
     from crackfleet.training.worker import Worker
 
 
@@ -53,7 +53,7 @@ def _train(
     settings: Fusion,
     start: Bundle | None,
     worker: Worker,
-    on_epoch: OnEpoch,
+    on_checkpoint: OnCheckpoint,
     resume: Path | None,
 ) -> Bundle | None:
     import torch
@@ -71,7 +71,7 @@ def _train(
             torch.tensor(part, dtype=torch.float32) for part in manifest.node_statistics()
         )
     task = FusionTask(model, folder, manifest, settings.recipe, worker)
-    history, weights = fit(task, worker, on_epoch, resume)
+    history, weights = fit(task, worker, on_checkpoint, resume)
     if worker.rank:
         return None
     best, earlier = best_epoch(history), start.card if start else None

@@ -1,1 +1,1 @@
-"""training/segmenter."""
+"""The segmenter's training data, training and evaluation."""

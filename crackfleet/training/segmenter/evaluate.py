@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crackfleet.errors import UsageError
-from crackfleet.scoring.models import Finder, load_finder
+from crackfleet.scoring.models import DetectionModels, load_detection_models
 from crackfleet.settings import Settings
 from crackfleet.storage import Where, locate
 from crackfleet.training.label_formats import read_labels
@@ -21,7 +21,7 @@ def evaluate_segmenter(
     rows = [row for row in read_labels(index) if row.split in splits]
     if not rows:
         raise UsageError(f"{index}: no row is in {' or '.join(map(str, splits))}; try --split all")
-    return _scores(rows, load_finder(detection))
+    return _scores(rows, load_detection_models(detection))
 
 
 def compare_segmenters(
@@ -31,11 +31,11 @@ def compare_segmenters(
     rows = [row for where in labels for row in read_labels(where) if row.split != "train"]
     new = settings.detection.model_copy(update={"model": locate(model).url})
     both = {settings.detection.model or "shipped": settings.detection, "new": new}
-    return {name: _scores(rows, load_finder(own)) for name, own in both.items() if rows}
+    return {name: _scores(rows, load_detection_models(own)) for name, own in both.items() if rows}
 
 
-def _scores(rows: Sequence[Labelled], finder: Finder) -> dict[str, Any]:
-    detector = finder.detector()
+def _scores(rows: Sequence[Labelled], detection: DetectionModels) -> dict[str, Any]:
+    detector = detection.detector()
     lines, labels, clear = CentrelineScore(), LabelScore(), 0
     for row in rows:
         grey, mask = row.load()
@@ -47,7 +47,7 @@ def _scores(rows: Sequence[Labelled], finder: Finder) -> dict[str, Any]:
         if row.cracked is not None or mask is not None:
             labels.add(found, bool(row.cracked or (mask is not None and mask.any())))
     return {
-        "model_version": finder.version,
+        "model_version": detection.version,
         "images": len(rows),
         "masks": sum(row.mask is not None for row in rows),
         **lines.summary(),

@@ -21,7 +21,7 @@ MAX_SPOTS = 64
 
 
 @dataclass
-class Pool:
+class PhotoPool:
     """Photos of one kind from one index."""
 
     kind: str
@@ -43,7 +43,7 @@ class Pool:
             )
 
 
-def load_pools(rows: Sequence[Labelled], clutter: bool = False) -> list[Pool]:
+def load_pools(rows: Sequence[Labelled], clutter: bool = False) -> list[PhotoPool]:
     """Rows with neither a mask nor a label are left out, unless they are `clutter`."""
     kinds: dict[str, list[Example]] = {}
     for row in rows:
@@ -55,14 +55,14 @@ def load_pools(rows: Sequence[Labelled], clutter: bool = False) -> list[Pool]:
         else:
             kind = "unmasked" if row.cracked else "clutter" if clutter else "sound"
             kinds.setdefault(kind, []).append(Example(grey))
-    return [Pool(kind, examples) for kind, examples in kinds.items()]
+    return [PhotoPool(kind, examples) for kind, examples in kinds.items()]
 
 
-def generated_pool(rng: np.random.Generator, count: int) -> Pool:
-    return Pool("generated", [Example(concrete(rng, (320, 320))) for _ in range(count)])
+def generated_pool(rng: np.random.Generator, count: int) -> PhotoPool:
+    return PhotoPool("generated", [Example(concrete(rng, (320, 320))) for _ in range(count)])
 
 
-def pool_odds(pools: Sequence[Pool]) -> np.ndarray:
+def pool_odds(pools: Sequence[PhotoPool]) -> np.ndarray:
     """Within a kind, an index counts by the root of its size, so that small ones are heard."""
     sizes = np.array([len(pool.examples) ** 0.5 * (pool.odds[-1] > 0) for pool in pools])
     kinds = np.array([pool.kind for pool in pools])

@@ -8,12 +8,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from crackfleet.settings import SegmenterTraining
 from crackfleet.training.labels import Labelled
 from crackfleet.training.loop import Batch, Metrics, Weights, ahead, set_rate
 from crackfleet.training.segmenter.crops import Cropper
 from crackfleet.training.segmenter.muon import Muon
 from crackfleet.training.segmenter.pools import DRAWN, generated_pool, load_pools, pool_odds
-from crackfleet.training.segmenter.settings import SegmenterTraining
 from crackfleet.training.worker import Worker
 from crackfleet.vision import contrast
 from crackfleet.vision.network import Segmenter
@@ -121,7 +121,7 @@ class SegmenterTask:
 
     @torch.no_grad()
     def _predict(self, grey: np.ndarray) -> np.ndarray:
-        blocks = contrast.to_blocks([contrast.relative(contrast.pad(grey))])
+        blocks = contrast.to_blocks([next(contrast.network_inputs(grey))])
         with self._worker.mixed_precision():
             logits = self.model.eval()(torch.from_numpy(blocks).to(self._worker.device))
         return logits[0].float().sigmoid().cpu().numpy()

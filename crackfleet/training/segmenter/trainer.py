@@ -1,7 +1,7 @@
 """Training as a function of a worker's place, for any engine to run."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING
 
 from crackfleet.bundles import WEIGHTS, Bundle, load_bundle, make_bundle
 from crackfleet.errors import UsageError
+from crackfleet.settings import SegmenterTraining
 from crackfleet.storage import Where
+from crackfleet.training import Trainer
 from crackfleet.training.label_formats import read_labels
 from crackfleet.training.labels import Labelled, read_index
-from crackfleet.training.segmenter.settings import SegmenterTraining
 
 if TYPE_CHECKING:
-    from crackfleet.training.loop import OnEpoch
+    from crackfleet.training.loop import OnCheckpoint
     from crackfleet.training.worker import Worker
 
-# Takes a checkpoint folder to resume from. The first worker returns the bundle.
-type Trainer = Callable[[Worker, OnEpoch, Path | None], Bundle | None]
 CALIBRATION_BATCHES = 16
 
 
@@ -58,7 +57,7 @@ def _train_segmenter(
     settings: SegmenterTraining,
     start: Bundle | None,
     worker: Worker,
-    on_epoch: OnEpoch,
+    on_checkpoint: OnCheckpoint,
     resume: Path | None,
 ) -> Bundle | None:
     import numpy as np
@@ -72,7 +71,7 @@ def _train_segmenter(
     worker = replace(worker, mixed_on_cpu=True)
     weights = load(start.files[WEIGHTS]) if start else None
     task = SegmenterTask(indexes, clutter, settings, worker, weights)
-    history = fit(task, worker, on_epoch, resume).history
+    history = fit(task, worker, on_checkpoint, resume).history
     if worker.rank:
         return None
     rng = np.random.default_rng(settings.seed)

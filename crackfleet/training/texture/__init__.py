@@ -1,1 +1,1 @@
-"""training/texture."""
+"""The texture model's training data, training and evaluation."""

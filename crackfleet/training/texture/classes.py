@@ -6,14 +6,11 @@ from dataclasses import replace
 from crackfleet.archive.names import PHOTOS, is_litter, suffix_of
 from crackfleet.errors import UsageError
 from crackfleet.storage import Location, Where, locate
-from crackfleet.training.labels import Labelled, read_index, split_of
+from crackfleet.training.labels import Labelled, denies_cracks, read_index, split_of
 
 # In lower case and without punctuation. SDNET2018 has CD, CP and CW against UD, UP and UW.
 _CRACKED = re.compile(r"1|pos(itive)?|yes|(with)?cracks?|cracked|defects?|damaged|c[dpw]")
-_SOUND = re.compile(
-    r"0|neg(ative)?|no|(no|non|not|un|without)(cracks?|cracked)|crackfree|sound|intact|normal"
-    r"|background|undamaged|u[dpw]"
-)
+_SOUND = re.compile(r"0|neg(ative)?|no|sound|intact|normal|background|undamaged|u[dpw]")
 _TILE = re.compile(r"(\d+)-\d+")  # SDNET2018 names tile N of photo P as P-N
 
 
@@ -38,7 +35,7 @@ def _read_folders(root: Location) -> list[Labelled]:
         *folders, name = entry.path.split("/")
         if suffix_of(name) not in PHOTOS:
             continue
-        plain = [re.sub(r"[\W_]", "", folder.lower()) for folder in folders]
+        plain = ["no" if denies_cracks(f) else re.sub(r"[\W_]", "", f.lower()) for f in folders]
         classes = [own for own in plain if _CRACKED.fullmatch(own) or _SOUND.fullmatch(own)]
         if not classes:
             raise UsageError(

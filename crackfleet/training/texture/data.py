@@ -1,4 +1,4 @@
-"""What the texture model learns from. The slow steps go through a `Spread`, a chunk at a time."""
+"""The images and words that the texture model learns from, made a chunk at a time."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from crackfleet.scoring.parallel_map import Spread
+from crackfleet.scoring.engine import ParallelMap
 from crackfleet.texture.images import altered, squares
 from crackfleet.texture.settings import TextureTraining
 from crackfleet.training.labels import Labelled
@@ -60,8 +60,10 @@ def chunks(items: Any) -> list[Any]:
     return [items[first : first + CHUNK] for first in range(0, len(items), CHUNK)]
 
 
-def load_examples(rows: Sequence[Labelled], side_px: int, spread: Spread = map) -> Examples:
-    return joined(spread(partial(_load, side_px), chunks(rows)))
+def load_examples(
+    rows: Sequence[Labelled], side_px: int, parallel_map: ParallelMap = map
+) -> Examples:
+    return joined(parallel_map(partial(_load, side_px), chunks(rows)))
 
 
 def _load(side_px: int, rows: Sequence[Labelled]) -> Examples:
@@ -70,7 +72,7 @@ def _load(side_px: int, rows: Sequence[Labelled]) -> Examples:
 
 
 def make_fold(
-    train: Examples, held_out: Examples, settings: TextureTraining, spread: Spread = map
+    train: Examples, held_out: Examples, settings: TextureTraining, parallel_map: ParallelMap = map
 ) -> Fold:
     """The vocabulary and the means come from `train` alone, and without its labels."""
     rng = np.random.default_rng(settings.seed)
@@ -83,7 +85,7 @@ def make_fold(
     features = word_features(settings.words, settings.min_support, settings.seed)
     features[:3].fit(train.images[rng.permutation(len(train))[:VOCABULARY_IMAGES]])
     pieces = chunks(train.images) + chunks(held_out.images)
-    shares = np.concatenate(list(spread(features[:-1].transform, pieces)))
+    shares = np.concatenate(list(parallel_map(features[:-1].transform, pieces)))
     words = features["imputer"].fit(shares[: len(train)]).transform(shares)
     return Fold(
         replace(train, words=words[: len(train)]),

@@ -1,6 +1,6 @@
 """The texture method's scores: by cross-validation, or those of a trained bundle."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,41 +10,40 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from crackfleet.bundles import load_bundle
 from crackfleet.errors import UsageError
-from crackfleet.scoring.parallel_map import Spread
+from crackfleet.scoring.engine import ParallelMap
 from crackfleet.storage import Where
 from crackfleet.texture.classifier import TextureClassifier
 from crackfleet.texture.pretrained import read_pretrained
 from crackfleet.texture.settings import TextureTraining
 from crackfleet.training.labels import Labelled
-from crackfleet.training.metrics import binary_scores
+from crackfleet.training.metrics import OnEpoch, binary_scores
 from crackfleet.training.texture.classes import read_classes
 from crackfleet.training.texture.data import Fold, chunks, load_examples, make_fold
 
 type Curve = list[dict[str, Any]]
-type OnEpoch = Callable[[dict[str, Any]], None]
 
 
 def cross_validate(
     rows: Sequence[Labelled],
     settings: TextureTraining,
     folds: int = 10,
-    spread: Spread = map,
+    parallel_map: ParallelMap = map,
     on_epoch: OnEpoch | None = None,
 ) -> dict[str, Any]:
     """Every image is predicted once, by a model that saw none of its group."""
     splits = list(_splits(rows, folds, settings.seed))
     needs_weights = settings.pretrained and settings.classifier == "mobilenet"
     pretrained = read_pretrained(str(settings.pretrained)) if needs_weights else None
-    data = load_examples(rows, settings.side_px, spread)
+    data = load_examples(rows, settings.side_px, parallel_map)
     found, curves, selected = np.zeros(len(rows)), [], []
     for number, (train, held_out) in enumerate(splits, 1):
-        fold = make_fold(data[train], data[held_out], settings, spread)
+        fold = make_fold(data[train], data[held_out], settings, parallel_map)
 
         def note(metrics: dict[str, Any], number: int = number) -> None:
             if on_epoch:
                 on_epoch({"fold": number} | metrics)
 
-        found[held_out], curve = _learn(fold, settings, pretrained, note)
+        found[held_out], curve = _train_fold(fold, settings, pretrained, note)
         curves.append(curve)
         selected.append(fold.words_selected)
     right = (found > 0.5) == data.cracked
@@ -77,7 +76,7 @@ def _splits(
     return StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(rows, cracked, groups)
 
 
-def _learn(
+def _train_fold(
     fold: Fold, settings: TextureTraining, pretrained: bytes | None, on_epoch: OnEpoch
 ) -> tuple[np.ndarray, Curve]:
     if settings.classifier == "boosting":

@@ -10,15 +10,15 @@ from safetensors.numpy import save
 
 from crackfleet.bundles import Bundle, load_bundle, make_bundle
 from crackfleet.errors import UsageError
-from crackfleet.scoring.parallel_map import Spread
+from crackfleet.scoring.engine import ParallelMap
 from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where
 from crackfleet.texture.classifier import NETWORK, VOCABULARY
 from crackfleet.texture.pretrained import read_pretrained
 from crackfleet.texture.settings import TextureTraining
+from crackfleet.training import Trainer
 from crackfleet.training.labels import read_index
 from crackfleet.training.segmenter.finds import find_examples
-from crackfleet.training.segmenter.trainer import Trainer
 from crackfleet.training.texture.classes import read_classes
 from crackfleet.training.texture.data import (
     Examples,
@@ -29,7 +29,7 @@ from crackfleet.training.texture.data import (
 )
 
 if TYPE_CHECKING:
-    from crackfleet.training.loop import OnEpoch
+    from crackfleet.training.loop import OnCheckpoint
     from crackfleet.training.worker import Worker
 
 PRETRAINED = "pretrained.safetensors"
@@ -41,7 +41,7 @@ def texture_trainer(
     finds: bool,
     settings: Settings,
     scratch: Location,
-    spread: Spread = map,
+    parallel_map: ParallelMap = map,
 ) -> Trainer:
     """Extracts the features now, and leaves them in `scratch` for the workers.
 
@@ -56,16 +56,16 @@ def texture_trainer(
     if len({row.cracked for row in train}) < 2:
         raise UsageError("the train split needs both cracked and sound images")
     weights = read_pretrained(own.pretrained) if own.pretrained else None
-    load = partial(load_examples, side_px=own.side_px, spread=spread)
+    load = partial(load_examples, side_px=own.side_px, parallel_map=parallel_map)
     if finds:
         find = partial(
             find_examples, load_bundle("segmenter", settings.detection.model), own.side_px
         )
-        load = partial(lambda some: joined(spread(find, chunks(some))))
+        load = partial(lambda some: joined(parallel_map(find, chunks(some))))
     examples = load(train)
     if len(set(examples.cracked)) < 2:
         raise UsageError("the segmenter's finds in these images are all right, or all wrong")
-    fold = make_fold(examples, load(val) if val else examples[:0], own, spread)
+    fold = make_fold(examples, load(val) if val else examples[:0], own, parallel_map)
     (scratch / "train.npz").write(fold.train.encode())
     (scratch / "val.npz").write(fold.held_out.encode())
     if weights:
@@ -81,7 +81,7 @@ def _train(
     files: dict[str, bytes],
     facts: dict[str, float | None],
     worker: Worker,
-    on_epoch: OnEpoch,
+    on_checkpoint: OnCheckpoint,
     resume: Path | None,
 ) -> Bundle | None:
     from crackfleet.training.loop import fit
@@ -90,7 +90,7 @@ def _train(
     train, val = (Examples.decode((scratch / f"{name}.npz").read()) for name in ("train", "val"))
     weights = (scratch / PRETRAINED).read() if settings.pretrained else None
     task = TextureTask(train, val, settings, weights, worker)
-    history = fit(task, worker, on_epoch, resume).history
+    history = fit(task, worker, on_checkpoint, resume).history
     if worker.rank:
         return None
     stated = settings.model_dump(exclude={"credits", "pretrained"}) | {"workers": worker.count}

@@ -4,11 +4,10 @@ import pytest
 
 from crackfleet.bundles import load_bundle
 from crackfleet.errors import BadFileError, UsageError
-from crackfleet.settings import Settings
+from crackfleet.settings import SegmenterTraining, Settings
 from crackfleet.training.labels import read_index
 from crackfleet.training.metrics import CentrelineScore
 from crackfleet.training.segmenter.evaluate import compare_segmenters, evaluate_segmenter
-from crackfleet.training.segmenter.settings import SegmenterTraining
 from crackfleet.training.segmenter.trainer import segmenter_trainer
 from crackfleet.training.worker import Worker
 from tests.training.labelled import write_index

@@ -2,10 +2,10 @@ import copy
 
 import torch
 
+from crackfleet.settings import SegmenterTraining
 from crackfleet.training.labels import read_index
 from crackfleet.training.loop import fit
 from crackfleet.training.segmenter.muon import Muon
-from crackfleet.training.segmenter.settings import SegmenterTraining
 from crackfleet.training.segmenter.task import SegmenterTask
 from crackfleet.training.worker import Worker
 from tests.training.labelled import write_index

@@ -10,7 +10,7 @@ from crackfleet.settings import Settings
 from crackfleet.storage import locate
 from crackfleet.texture.mobilenet import MobileNet
 from crackfleet.texture.settings import TextureTraining
-from crackfleet.training.texture import evaluate as evaluate_texture
+from crackfleet.training.texture import evaluate
 from crackfleet.training.texture.classes import read_classes
 from crackfleet.training.texture.data import examples, make_fold
 from crackfleet.training.texture.evaluate import cross_validate, evaluate_bundle
@@ -43,7 +43,7 @@ def test_a_fold_learns_nothing_from_its_held_out_images():
 
 def test_no_group_is_on_both_sides(folder):
     rows = [replace(row, group=str(n // 7)) for n, row in enumerate(read_classes(folder))]
-    for sides in evaluate_texture._splits(rows, 10, 0):
+    for sides in evaluate._splits(rows, 10, 0):
         train, held_out = ({rows[n].group for n in side} for side in sides)
         assert train.isdisjoint(held_out)
     with pytest.raises(UsageError, match="30 folds need"):

@@ -1,4 +1,4 @@
-"""Sets Pillow up for an archive's files, and puts it back as the host program had it."""
+"""Sets Pillow and OpenCV up for an archive's files, and puts them back as they were."""
 
 import ctypes
 import logging
@@ -7,9 +7,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import cv2
 from PIL import Image, UnidentifiedImageError, _imaging
 
-from crackfleet.errors import BadFileError
+from crackfleet.errors import BadFileError, CrackfleetError
 
 _LOCK = threading.RLock()  # what is set below belongs to the whole process
 _TIFF_LOG = logging.getLogger("PIL.TiffImagePlugin")
@@ -34,10 +35,19 @@ def using_pillow() -> Iterator[None]:
             raise BadFileError(
                 "it is not a readable JPEG, PNG, TIFF, BMP, WebP, HEIC or AVIF image"
             ) from None
-        except MemoryError:
+        except MemoryError, CrackfleetError:
             raise
         except Exception as error:  # decoders raise many types on damaged bytes
             raise damaged(error) from error
+
+
+@contextmanager
+def silent_opencv() -> Iterator[None]:
+    """Inside this block OpenCV prints nothing about a damaged file."""
+    with _LOCK, ExitStack() as undo:
+        undo.callback(cv2.utils.logging.setLogLevel, cv2.utils.logging.getLogLevel())
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        yield
 
 
 def damaged(cause: Exception) -> BadFileError:

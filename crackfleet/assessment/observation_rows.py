@@ -1,0 +1,125 @@
+"""The rows of `observations` and `cracks`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from crackfleet.assessment.observations import Observation
+from crackfleet.assessment.rated_cracks import RatedCrack
+from crackfleet.records import DEPTH_ERROR, Scale
+from crackfleet.settings import Settings
+from crackfleet.states import RATED, State, WidthLimits, crack_state, likeliest, worst
+from crackfleet.tables.schema import CrackRow, ObservationRow, Review
+
+
+def observation_row(
+    bridge_id: str, one: Observation, cracks: Sequence[RatedCrack], settings: Settings
+) -> ObservationRow:
+    return ObservationRow(
+        bridge_id=bridge_id or None,
+        inspection_id=one.inspection_id,
+        date=one.date,
+        path=one.path,
+        kind=one.latest.kind,
+        element=one.facts.element,
+        status=one.status,
+        reason=one.reason,
+        material=one.facts.material_or_default,
+        material_source=one.facts.source_or_default,
+        temperature_c=one.facts.temperature_c,
+        content_hash=(one.result or one.latest).content_hash,
+        **(_photo_columns(one) | _state_columns(one, cracks, settings) if one.result else {}),
+    )
+
+
+def crack_row(bridge_id: str, rated: RatedCrack) -> CrackRow:
+    one, crack, rating = rated.observation, rated.crack, rated.rating
+    assert one.result
+    measured = "frame centreline length_px width_px max_width_px widest_px width_error_px"
+    return CrackRow(
+        bridge_id=bridge_id,
+        inspection_id=one.inspection_id,
+        date=one.date,
+        path=one.path,
+        crack_id=rated.crack_id,
+        track_id=rated.track_id,
+        element=one.facts.element,
+        material=one.facts.material_or_default,
+        **{name: getattr(crack, name) for name in measured.split()},
+        **rating._asdict(),
+        severity=rating.state.severity,
+        severity_low=rating.state_low.severity,
+        severity_high=rating.state_high.severity,
+        review=rated.review,
+        model_state=rated.model_rating.state,
+        model_max_width_mm=rated.model_rating.max_width_mm,
+        confidence=crack.confidence,
+        texture_probability=crack.texture_probability,
+        model_version=one.result.model_version,
+    )
+
+
+def widest_mm(widths_mm: Iterable[float | None]) -> float | None:
+    return max((width for width in widths_mm if width is not None), default=None)
+
+
+def _photo_columns(one: Observation) -> dict[str, Any]:
+    result, scale = one.result, one.scale
+    assert result
+    if result.clip and result.clip.depth_mm_per_px:  # too coarse for a crack with no depth near it
+        scale = Scale(result.clip.depth_mm_per_px, "depth", DEPTH_ERROR)
+    return {
+        "mm_per_px": scale and scale.mm_per_px,
+        "scale_source": scale and scale.source,
+        "quality": result.quality.flaw,
+        "finest_mm": scale and result.quality.finest_px * scale.mm_per_px,
+        **{n: getattr(result.tags, n) for n in ("latitude", "longitude", "taken_at", "camera")},
+        "image_width_px": result.width_px,
+        "image_height_px": result.height_px,
+        "frames": result.clip and result.clip.frames,
+        "model_version": result.model_version,
+    }
+
+
+def _state_columns(
+    one: Observation, cracks: Sequence[RatedCrack], settings: Settings
+) -> dict[str, Any]:
+    """An engineer's word comes first, then the fusion model if the settings say so, then width."""
+    real = [crack.rating for crack in cracks if crack.review is not Review.NOT_A_CRACK]
+    state, source = worst(rating.state for rating in real), "width"
+    columns, limits = _fusion_columns(one, cracks)
+    own_limits = settings.limits.of(one.facts.material_or_default)
+    if any(crack.review for crack in cracks):
+        source = "review"
+        columns["needs_review"] = any(crack.review is Review.REOPENED for crack in cracks)
+    elif settings.state_from == "fusion" and limits and limits == own_limits:
+        state, source = columns["fusion_state"], "fusion"
+    return columns | {
+        "state": state,
+        "severity": state.severity,
+        "state_source": source,
+        "cracks": len(real),
+        "max_width_mm": widest_mm(rating.max_width_mm for rating in real),
+    }
+
+
+def _fusion_columns(
+    one: Observation, cracks: Sequence[RatedCrack]
+) -> tuple[dict[str, Any], WidthLimits | None]:
+    """Returns the fusion model's columns for a clip, and the width limits of its labels.
+
+    Its states stand for those limits, so the measured widths are judged by them to compare.
+    """
+    assert one.result
+    found = one.result.clip.opinion if one.result.clip else None
+    # The owner's scale may have been edited after the video was deleted.
+    if not found or (
+        found.to_scale and one.result.given_mm_per_px not in (None, one.facts.mm_per_px)
+    ):
+        return {"needs_review": False}, None
+    limits = WidthLimits(medium_from_mm=found.medium_from_mm, macro_above_mm=found.macro_above_mm)
+    state = likeliest(found.probabilities)
+    measured = worst(crack_state(crack.model_rating.max_width_mm, limits) for crack in cracks)
+    agreed = state is not State.NONE if measured is State.UNSCALED else state is measured
+    shares = dict(zip((f"fusion_p_{own}" for own in RATED), found.probabilities, strict=True))
+    own = {"fusion_state": state, "fusion_severity": state.severity, "needs_review": not agreed}
+    return shares | own, limits

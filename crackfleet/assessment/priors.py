@@ -1,0 +1,36 @@
+"""What the fleet's growing cracks say of the rate of any one. Every run asks, so it is light."""
+
+import math
+from collections.abc import Iterable
+
+from crackfleet.records import RatePrior, RateSums
+from crackfleet.tables.ledger import Ledger
+
+MIN_FLEET = 10  # growing cracks, for a prior
+# The prior moves in steps of the log rate, so that one upload seldom changes other bridges' rows.
+PRIOR_STEP, MIN_SPREAD = 0.25, 0.5
+
+
+def sum_rates(rates: Iterable[float]) -> RateSums:
+    logs = [math.log(rate) for rate in rates if rate > 0]
+    return RateSums(len(logs), math.fsum(logs), math.fsum(value**2 for value in logs))
+
+
+def fleet_priors(ledger: Ledger) -> dict[str, RatePrior]:
+    """For each kind of rate that enough cracks of the fleet have."""
+    kinds: dict[str, list[RateSums]] = {}
+    for growth in ledger.growth.values():
+        for kind, part in growth.tallies.items():
+            kinds.setdefault(kind, []).append(part)
+    return {kind: prior for kind, parts in kinds.items() if (prior := _prior(parts))}
+
+
+def _prior(parts: list[RateSums]) -> RatePrior | None:
+    count = sum(part.cracks for part in parts)
+    if count < MIN_FLEET:
+        return None
+    mean = math.fsum(part.total for part in parts) / count
+    spread = math.sqrt(max(math.fsum(part.squares for part in parts) / count - mean**2, 0))
+    return RatePrior(
+        *(round(value / PRIOR_STEP) * PRIOR_STEP for value in (mean, max(spread, MIN_SPREAD)))
+    )

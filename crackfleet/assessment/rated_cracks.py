@@ -1,0 +1,44 @@
+"""The cracks of a bridge's observations, each with its id and its rating."""
+
+import hashlib
+from dataclasses import dataclass
+
+from crackfleet.assessment.observations import Observation
+from crackfleet.assessment.rating import Rating, rate
+from crackfleet.matching.scales import PassedScale
+from crackfleet.records import Crack, Result
+from crackfleet.states import Limits
+from crackfleet.tables.schema import Review
+
+
+@dataclass(eq=False)
+class RatedCrack:
+    """A crack in one observation. The assessment of its track fills in the last three fields."""
+
+    observation: Observation
+    crack_id: str
+    crack: Crack
+    model_rating: Rating
+    rating: Rating  # after corrections
+    review: Review | None = None
+    track_id: str = ""
+
+
+def crack_id(bridge_id: str, result: Result, number: int) -> str:
+    identity = f"{bridge_id}/{result.content_hash}/{result.model_version}"
+    return f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}-{number}"
+
+
+def rate_cracks(
+    bridge_id: str, observation: Observation, passed: PassedScale | None, limits: Limits
+) -> list[RatedCrack]:
+    """Rates an observation's cracks. `passed` is the scale that a matched photo gives it."""
+    result, own_limits = observation.result, limits.of(observation.facts.material_or_default)
+    assert result
+    rated = []
+    for number, crack in enumerate(result.cracks, 1):
+        rating = rate(passed.sized(crack) if passed else crack, observation.scale, own_limits)
+        rated.append(
+            RatedCrack(observation, crack_id(bridge_id, result, number), crack, rating, rating)
+        )
+    return rated
