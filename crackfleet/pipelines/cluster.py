@@ -64,7 +64,7 @@ def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
                 stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
             import ray
 
-            # Ray prints a worker's death on stdout, whatever the options. `status` reports it.
+            # Whatever the options, Ray prints a worker's death on stdout, which would spoil --json.
             stack.enter_context(patch("ray._private.worker.print_to_stdstream"))
             stack.callback(ray.shutdown)
             _start(address, embedded_options)
@@ -80,7 +80,7 @@ def _running() -> bool:
 
 def _start(address: str, embedded_options: dict[str, Any]) -> None:
     import ray
-    from ray._private import node, ray_constants, utils
+    from ray._private import node, ray_constants
 
     quiet: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
     if address != "local":
@@ -90,22 +90,20 @@ def _start(address: str, embedded_options: dict[str, Any]) -> None:
             cause = " ".join(str(error).split())
             raise TransientError(f"cannot join the Ray cluster at {address}: {cause}") from None
         return
-    # Even with the dashboard off, its process asks the cloud metadata addresses where it runs.
-    # Nothing here needs that process, and no option leaves it out. Nor are the autoscaler, the
-    # forwarding of logs and the node's metrics needed, each of which takes a second to start.
+    # The seconds below are what each patch saves in a run of two photos, which takes 5.7 s.
     with (
+        # Even with the dashboard off, its process asks the cloud metadata addresses where it runs.
         patch.object(node.Node, "start_api_server"),
-        patch.object(node.Node, "start_monitor"),
-        patch.object(node.Node, "start_log_monitor"),
-        patch.object(utils, "get_dashboard_dependency_error", ImportError),
-        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # keeps Ray on loopback
+        patch.object(node.Node, "start_monitor"),  # the autoscaler: 2.4 s
+        patch.object(node.Node, "start_log_monitor"),  # the forwarding of logs: 0.5 s
     ):
         options = {"object_store_memory": OBJECT_STORE_BYTES, **quiet, **embedded_options}
         ray.init("local", include_dashboard=False, **options)
 
 
 def _without_data_statistics() -> AbstractContextManager[object]:
-    """Ray Data would start a process to feed the dashboard, and wait two seconds for it."""
+    """Keeps Ray Data from starting a process that feeds the dashboard, which saves 0.8 s."""
     reports = (
         "register_dataset_to_stats_actor",
         "update_execution_metrics",
