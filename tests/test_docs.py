@@ -28,7 +28,7 @@ def test_links_lead_somewhere():
 
 
 def test_the_python_examples_run(fleet):
-    pages = "running.md", "tables.md", "queries.md"
+    pages = "python.md", "tables.md", "queries.md"
     script = "\n".join(block for page in pages for block in blocks(page, "python"))
     folder = fleet.tables.parent.parent.url
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True)
