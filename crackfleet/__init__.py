@@ -1,6 +1,7 @@
 """Finds and measures cracks in archives of bridge inspection photos.
 
-Each command is one call here, such as `crackfleet.score(archive, tables)`. They load on first use.
+Each command is one function here, such as `crackfleet.score(archive, tables)`. Its module is
+imported on first use.
 """
 
 import importlib
@@ -21,15 +22,15 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["detect", "export", "life", "query", "report", "review", "score", "status"]
 __all__ += ["CrackfleetError", "Settings"]
-_HOMES = {"CrackfleetError": "errors", "Settings": "settings"}
+_MODULES = {"CrackfleetError": "errors", "Settings": "settings"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'crackfleet' has no attribute {name!r}")
     package = "pipelines" if name in ("report", "score") else "actions"
-    home = _HOMES.get(name, f"{package}.{name}")
-    return getattr(importlib.import_module(f"crackfleet.{home}"), name)
+    module = _MODULES.get(name, f"{package}.{name}")
+    return getattr(importlib.import_module(f"crackfleet.{module}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-"""A model bundle: a folder with weights, settings, metrics and credits."""
+"""Saves and loads model bundles: folders with weights, settings, metrics and credits."""
 
 import functools
 import hashlib
@@ -21,12 +21,16 @@ WEIGHTS = "weights.safetensors"
 _CONVERTER = "openvino.tools.ovc"
 SHIPPED = Path(__file__).parent / "models"
 
+type _Json = dict[str, Any]
+
 
 class _Version(BaseModel):
     format_version: int
 
 
 class Card(_Version):
+    """The content of bundle.json, which describes a model and lists the hashes of its files."""
+
     kind: str
     settings: dict[str, Any]
     metrics: dict[str, Any]
@@ -34,14 +38,14 @@ class Card(_Version):
     sha256: dict[str, str]  # of each file in the bundle
 
     def version(self, *others: object) -> str:
-        """A name that changes with the weights, and with whatever else decides a result."""
+        """Returns a name that changes with the weights, and with `others` that decide a result."""
         parts = json.dumps([self.sha256, *others], sort_keys=True)
         return f"{self.kind}-{hashlib.sha256(parts.encode()).hexdigest()[:10]}"
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """Held in memory, so that it can be sent to workers that cannot see its folder."""
+    """A model's card and files, held in memory for workers that cannot see its folder."""
 
     card: Card
     files: dict[str, bytes]
@@ -54,11 +58,7 @@ class Bundle:
 
 
 def make_bundle(
-    kind: str,
-    files: dict[str, bytes],
-    settings: dict[str, Any],
-    metrics: dict[str, Any],
-    credits: tuple[str, ...],
+    kind: str, files: dict[str, bytes], settings: _Json, metrics: _Json, credits: tuple[str, ...]
 ) -> Bundle:
     card = Card(
         format_version=FORMAT_VERSION,
@@ -72,7 +72,7 @@ def make_bundle(
 
 
 def load_bundle(kind: str, where: Where | None = None) -> Bundle:
-    """The bundle at `where`. Without one, or for "shipped", the shipped one."""
+    """Loads and verifies the bundle at `where`, or the shipped one for None or "shipped"."""
     folder, card = _folder(kind, where), load_card(kind, where)
     files = {name: (folder / name).read() for name in card.sha256}
     for name, data in files.items():
@@ -82,6 +82,7 @@ def load_bundle(kind: str, where: Where | None = None) -> Bundle:
 
 
 def load_card(kind: str, where: Where | None = None) -> Card:
+    """Reads a bundle's card without its weights, and checks that it is of this `kind`."""
     folder = _folder(kind, where)
     try:
         text = (folder / CARD).read()
@@ -103,7 +104,7 @@ def _folder(kind: str, where: Where | None) -> Location:
 
 @functools.lru_cache(maxsize=4)
 def compile_onnx(onnx: bytes, threads: int, shape: tuple[int, ...] | None = None) -> Any:
-    """With a `shape`, it takes only input of that shape."""
+    """Compiles a network for the CPU. With a `shape`, it takes only input of that shape."""
     if "openvino" not in sys.modules:  # importing its optional converter sends a usage event
         sys.modules[_CONVERTER] = None  # type: ignore[assignment]
         importlib.import_module("openvino")

@@ -24,7 +24,7 @@ class UnavailableError(StorageError, TransientError):
 
 
 class MissingError(StorageError):
-    """There is nothing at the location."""
+    """There is no file or folder at the location."""
 
 
 class ColdStorageError(StorageError):
@@ -36,4 +36,4 @@ class BadFileError(CrackfleetError):
 
 
 class ConflictError(StorageError, TransientError):
-    """Another writer got there first."""
+    """Another writer holds the lock, or changed the file first."""

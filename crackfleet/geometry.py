@@ -1,4 +1,4 @@
-"""Lines in the pixels of a photo. Points are (n, 2) arrays of x and y."""
+"""Geometry of lines and homographies in a photo's pixels. Points are (n, 2) arrays of x and y."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,8 @@ import shapely
 
 from crackfleet.records import Crack
 
-_SPOTS = np.stack(np.meshgrid(*[np.linspace(0.05, 0.95, 8)] * 2), axis=-1).reshape(-1, 2)
+# An 8 x 8 grid of points, as shares of a photo's width and height.
+_SAMPLES = np.stack(np.meshgrid(*[np.linspace(0.05, 0.95, 8)] * 2), axis=-1).reshape(-1, 2)
 
 
 def path_length(points: np.ndarray) -> float:
@@ -16,13 +17,14 @@ def path_length(points: np.ndarray) -> float:
 
 
 def normals(points: np.ndarray) -> np.ndarray:
+    """Returns the unit vector across a line at each of its points."""
     ends = np.concatenate([points[:1], points, points[-1:]])
     dx, dy = (ends[2:] - ends[:-2]).T
     return (np.array([-dy, dx]) / np.maximum(np.hypot(dx, dy), 1e-6)).T
 
 
 def transform_points(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
-    """NaN for a point that passes behind the camera."""
+    """Applies a homography to points. A point that passes behind the camera becomes NaN."""
     mapped = points @ homography[:, :2].T + homography[:, 2]
     return mapped[:, :2] / np.where(mapped[:, 2:] > 1e-9, mapped[:, 2:], np.nan)
 
@@ -36,11 +38,12 @@ def unpack_homography(homography: bytes) -> np.ndarray:
 
 
 def translation(shift: np.ndarray) -> np.ndarray:
+    """Returns the homography that shifts points by an x and y."""
     return np.array([[1, 0, shift[0]], [0, 1, shift[1]], [0, 0, 1]])
 
 
 def zoom_at(homography: np.ndarray, point: np.ndarray) -> float:
-    """How many times longer a small distance at `point` becomes; NaN if mirrored or behind."""
+    """Returns how many times longer a short distance at `point` gets; NaN if mirrored or behind."""
     depth, area = homography[2] @ (*point, 1), np.linalg.det(homography)
     return math.sqrt(area / depth**3) if depth > 0 and area > 0 else math.nan
 
@@ -48,20 +51,20 @@ def zoom_at(homography: np.ndarray, point: np.ndarray) -> float:
 def is_plausible(
     homography: np.ndarray, low: np.ndarray, high: np.ndarray, max_zoom: float
 ) -> bool:
-    """Whether a camera could have done this to the box from `low` to `high`."""
+    """Returns whether a camera's move could do this to the box from `low` to `high`."""
     corners = np.array([low, high, (low[0], high[1]), (high[0], low[1])])
     return all(1 / max_zoom < zoom_at(homography, corner) < max_zoom for corner in corners)
 
 
 def pixel_sizes(paths: list[np.ndarray], homography: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Returns, for each vertex, the length that one pixel along the line and one across it get."""
+    """Returns, at each vertex, the mapped lengths of one pixel along the line and one across it."""
     return mapped_pixel_sizes(paths, lambda points: transform_points(points, homography))
 
 
 def mapped_pixel_sizes(
     paths: list[np.ndarray], to_surface: Callable[[np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Does the same for any function that maps pixels to points in two or three dimensions."""
+    """Returns `pixel_sizes` for any function that maps pixels to 2D or 3D points."""
     points, across = np.concatenate(paths), np.concatenate([normals(path) for path in paths])
     here = to_surface(points)
     beside, ahead = (to_surface(points + s) - here for s in (across, across[:, ::-1] * (1, -1)))
@@ -72,33 +75,33 @@ def mapped_pixel_sizes(
 
 
 def chain_homographies(first: np.ndarray | None, then: np.ndarray | None) -> np.ndarray | None:
-    """Two homographies as one. It is unknown if either is."""
+    """Returns the homography that applies `first` and `then`, or None if either is unknown."""
     return None if first is None or then is None else then @ first
 
 
 def inside(points: np.ndarray, shape: tuple[int, ...], margin_px: float = 0) -> np.ndarray:
-    """Which points lie this far within a photo of `shape`. A negative margin reaches outside."""
+    """Returns which points lie `margin_px` within a photo. A negative margin reaches outside."""
     return ((points >= margin_px) & (points <= np.array(shape[1::-1]) - 1 - margin_px)).all(axis=1)
 
 
 def overlap(shape: tuple[int, ...], homography: np.ndarray, other_shape: tuple[int, ...]) -> float:
-    """The share of a photo that the homography lays within the other photo."""
-    return float(inside(transform_points(_SPOTS * shape[1::-1], homography), other_shape).mean())
+    """Returns the share of a photo that the homography lays within the other photo."""
+    return float(inside(transform_points(_SAMPLES * shape[1::-1], homography), other_shape).mean())
 
 
 def branches(centreline: bytes) -> list[np.ndarray]:
-    return [
-        shapely.get_coordinates(part) for part in shapely.get_parts(shapely.from_wkb(centreline))
-    ]
+    """Returns the points of each branch of a WKB centreline."""
+    parts = shapely.get_parts(shapely.from_wkb(centreline))
+    return [shapely.get_coordinates(part) for part in parts]
 
 
 def vertices(crack: Crack) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The points of each branch, and the widths at them."""
+    """Returns the points of each branch of a crack, and the widths at those points."""
     paths = branches(crack.centreline)
     ends = np.cumsum([len(path) for path in paths])[:-1]
     return paths, np.split(np.frombuffer(crack.widths_px, "<f4"), ends)
 
 
 def spaced_along(points: np.ndarray, count: int) -> np.ndarray:
-    """The middle point of each of `count` equal runs."""
+    """Splits the points into `count` equal runs, and returns the middle point of each."""
     return points[((np.arange(count) + 0.5) / count * len(points)).astype(int)]

@@ -1,4 +1,4 @@
-"""Changes to the whole process that are undone again, so that a host program never sees them."""
+"""Makes changes to the whole process and undoes them, so that a host program never sees them."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""What is known of a photo or clip once it is read. No sidecar or limit can make it stale."""
+"""The records that packages pass to each other, most of them about one photo or clip.
+
+What is recorded when a file is read does not depend on sidecars or limits, so a change to those
+never makes it stale.
+"""
 
 import datetime
 from dataclasses import dataclass
@@ -13,11 +17,15 @@ SHARP_FINEST_PX = 1.0  # thinner cracks are often found, but cannot be counted o
 
 
 class Kind(StrEnum):
+    """Whether an observation is a photo or a clip."""
+
     PHOTO = "photo"
     CLIP = "clip"
 
 
 class Status(StrEnum):
+    """The outcome of trying to score a photo or clip."""
+
     SCORED = "scored"
     REJECTED = "rejected"  # the file is bad; not tried again until it changes
     FAILED = "failed"  # our fault or the network's; tried again next run
@@ -25,6 +33,8 @@ class Status(StrEnum):
 
 
 class Flaw(StrEnum):
+    """What keeps a photo from showing fine cracks, if anything does."""
+
     NONE = "good"
     BLURRED = "blurred"
     DARK = "dark"
@@ -33,11 +43,15 @@ class Flaw(StrEnum):
 
 @dataclass(frozen=True)
 class Quality:
+    """How well a photo can show cracks."""
+
     flaw: Flaw = Flaw.NONE
     finest_px: float = SHARP_FINEST_PX  # the finest crack that the photo could have shown
 
 
 class Scale(NamedTuple):
+    """The size of a photo's pixel on the surface, where that figure is from, and its error."""
+
     mm_per_px: float
     source: str
     error: float  # as a share
@@ -45,7 +59,7 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True)
 class Sizes:
-    """A crack that has a scale of its own: from the depth around it, or from another photo."""
+    """A crack's sizes by a scale of its own: from the depth around it, or from another photo."""
 
     length_mm: float
     width_mm: float
@@ -56,6 +70,8 @@ class Sizes:
 
 @dataclass(frozen=True)
 class Crack:
+    """One crack as one photo or frame shows it, measured in pixels."""
+
     centreline: bytes  # WKB MultiLineString; (0, 0) is the centre of the top left pixel
     widths_px: bytes  # little-endian float32, one for each vertex; NaN where a gap was bridged
     length_px: float
@@ -76,7 +92,7 @@ class Crack:
 
     @property
     def ranking_width(self) -> float:
-        """For comparing cracks of one clip that all have depth, or all lack it."""
+        """Returns a width for comparing cracks of one clip that all have depth, or all lack it."""
         return self.sizes.max_width_mm if self.sizes else self.max_width_px
 
 
@@ -101,7 +117,7 @@ class CameraTags:
 
 @dataclass(frozen=True)
 class FusionPrediction:
-    """What the fusion model made of a clip, and the width limits that its states stand for."""
+    """The fusion model's prediction for a clip, and the width limits that its states stand for."""
 
     probabilities: tuple[float, ...]  # of none, micro, medium and macro
     to_scale: bool  # whether its windows were cut to scale
@@ -111,6 +127,8 @@ class FusionPrediction:
 
 @dataclass(frozen=True)
 class ClipFacts:
+    """The part of a result that only a clip has."""
+
     frames: int
     depth_mm_per_px: float | None
     opinion: FusionPrediction | None
@@ -119,7 +137,7 @@ class ClipFacts:
 
 @dataclass(frozen=True)
 class Result:
-    """What one model found in one content."""
+    """What one model found in one photo or clip, which is identified by its content's hash."""
 
     content_hash: str
     model_version: str
@@ -129,10 +147,10 @@ class Result:
     cracks: tuple[Crack, ...]
     clip: ClipFacts | None = None
     given_mm_per_px: float | None = None  # the owner's scale, where the fusion model needed it
-    kept_in: str = ""  # names the store's files with its looks and crops
+    kept_in: str = ""  # names the store's files with its surface descriptors and crops
     quality: Quality = Quality()
-    # WKB of the lines that were found but not taken for cracks. One that is taken for a crack in
-    # another year has not grown, appeared or gone.
+    # WKB of the rejected lines: those found but not taken for cracks. One that is taken for a crack
+    # in another year has not grown, appeared or gone.
     doubts: bytes = b""
 
     def photo_key(self, frame: int | None) -> PhotoKey:
@@ -145,7 +163,7 @@ class Result:
 
 @dataclass(frozen=True)
 class SurfaceDescriptor:
-    """Enough of a photo to recognise its surface in another. See `history.looks`."""
+    """Enough of a photo to recognise its surface in another. See `matching.descriptors`."""
 
     width_px: int
     height_px: int
@@ -161,14 +179,14 @@ class SurfaceDescriptor:
 
 @dataclass(frozen=True)
 class PackedCrop:
-    """The pixels along a photo's cracks. See `history.crops`."""
+    """The pixels along a photo's cracks. See `matching.crops`."""
 
     tiles: bytes  # little-endian uint16 row and column of each
     jpeg: bytes
 
 
 class PhotoExtract(NamedTuple):
-    """What is kept of a photo, or of a frame that shows a crack, so that it is never read again."""
+    """What is kept of a photo, or of a frame with a crack, so that it is never read again."""
 
     frame: int | None
     surface: SurfaceDescriptor
@@ -180,10 +198,12 @@ type Examination = tuple[Result, list[PhotoExtract]]
 
 @dataclass(frozen=True)
 class CrackLink:
+    """Two cracks, one in each of two registered photos, that are the same physical crack."""
+
     first: int  # the index of the crack in each photo
     second: int
     homography: bytes  # nine little-endian float64, between the photos, made exact at the crack
-    shared: int  # points
+    shared: int  # how many points of the two centrelines coincide
 
 
 @dataclass(frozen=True)
@@ -197,6 +217,8 @@ class PhotoMatch:
 
 
 class Verdict(StrEnum):
+    """What an engineer's correction says of a crack."""
+
     NOT_A_CRACK = "not_a_crack"
     CONFIRMED = "confirmed"
     GAUGE = "gauge"
@@ -205,8 +227,11 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Correction:
-    """An engineer's word on a crack. It holds by the content and the centreline; the rest is for
-    the record."""
+    """An engineer's verdict on a crack.
+
+    The content hash and the centreline decide which crack it applies to. The path, the crack id and
+    the model's figures are only for the record.
+    """
 
     content_hash: str
     crack: Crack
@@ -234,7 +259,7 @@ class Viewpoint:
 
 
 class TrackAnchor(NamedTuple):
-    """A point of a photo that lies on a track."""
+    """A point of a photo that lies on a track, and so ties the track's id to that place."""
 
     track_id: str
     born: int  # an id with a lower number was given earlier
@@ -244,7 +269,7 @@ class TrackAnchor(NamedTuple):
 
 
 class RateSums(NamedTuple):
-    """Sums over the log rates of growing cracks."""
+    """The count, sum and sum of squares of the log rates of growing cracks."""
 
     cracks: int
     total: float
@@ -252,6 +277,8 @@ class RateSums(NamedTuple):
 
 
 class RatePrior(NamedTuple):
+    """The mean and standard deviation of the log growth rates across the fleet."""
+
     log_rate: float
     spread: float
 
@@ -265,9 +292,8 @@ class PhotoKey:
     frame: int | None = None
 
     def __str__(self) -> str:
-        return (
-            f"{self.content_hash}/{self.model_version}/{'' if self.frame is None else self.frame}"
-        )
+        frame = "" if self.frame is None else self.frame
+        return f"{self.content_hash}/{self.model_version}/{frame}"
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -289,21 +315,20 @@ class DepthCamera(NamedTuple):
 
 
 class Frame(NamedTuple):
+    """One frame of a clip, with its depth if the camera recorded any."""
+
     number: int  # from 0
     rgb: np.ndarray  # (height, width, 3) uint8
     depth: np.ndarray | None = None  # uint16, aligned to `rgb` but of any size; 0 is no reading
     camera: DepthCamera | None = None
 
     def depth_mm(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The depth at these pixels of the colour frame; NaN in holes and outside the frame."""
+        """Returns the depth at these pixels of the colour frame; NaN in holes and outside it."""
         if self.depth is None or self.camera is None:
             return np.full(x.shape, np.nan)
         (height, width), (rows, columns) = self.rgb.shape[:2], self.depth.shape
         row, column = (y + 0.5) * (rows / height), (x + 0.5) * (columns / width)
         inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
-        units = self.depth[
-            np.where(inside, row, 0).astype(int), np.where(inside, column, 0).astype(int)
-        ]
-        return np.where(
-            inside & (units > 0), units * (1000 / self.camera.depth_units_per_m), np.nan
-        )
+        row, column = np.where(inside, row, 0).astype(int), np.where(inside, column, 0).astype(int)
+        units, mm_per_unit = self.depth[row, column], 1000 / self.camera.depth_units_per_m
+        return np.where(inside & (units > 0), units * mm_per_unit, np.nan)

@@ -1,10 +1,10 @@
-"""The base of every section of the settings file."""
+"""The base class of every section of the settings file."""
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 
 class Section(BaseModel):
-    """Frozen, and strict about keys so that a typing error is never ignored."""
+    """A frozen group of settings that refuses unknown keys, so that no typing error is ignored."""
 
     # Defaults are validated so that 48 and 48.0 hash alike, whether stated or not.
     model_config = ConfigDict(
@@ -13,7 +13,7 @@ class Section(BaseModel):
 
 
 def explain(error: ValidationError) -> str:
-    """One line that names each wrong key and what is wrong with it."""
+    """Returns one line that names each wrong key and what is wrong with it."""
     faults = []
     for fault in error.errors():
         key = ".".join(str(part) for part in fault["loc"])

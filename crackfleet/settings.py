@@ -1,4 +1,4 @@
-"""The one settings file."""
+"""The sections of the settings file, and how the file is loaded."""
 
 import datetime
 from collections.abc import Mapping
@@ -28,6 +28,8 @@ from crackfleet.vision.settings import Detection
 
 
 class Trends(Section):
+    """Settings for telling a crack's growth from temperature, and for forecasting it."""
+
     # How far temperature alone may open a crack between two inspections.
     mm_per_degree: NonNegativeFloat = 0.015  # as it cools: concrete's expansion over 1.5 m
     temperature_mm: PositiveFloat = 0.1  # when a temperature is not given
@@ -36,10 +38,14 @@ class Trends(Section):
 
 
 class ReportSettings(Section):
-    cracks_per_bridge: int = Field(default=12, ge=1, le=500)  # the worst; they get pictures
+    """Settings for the HTML report."""
+
+    cracks_per_bridge: int = Field(default=12, ge=1, le=500)  # the worst ones get pictures
 
 
 class SegmenterTraining(Section):
+    """Settings for the size of the segmenter and for training it."""
+
     channels: tuple[PositiveInt, PositiveInt, PositiveInt] = (32, 48, 64)
     epochs: PositiveInt = 20
     steps_per_epoch: PositiveInt = 1000
@@ -53,6 +59,8 @@ class SegmenterTraining(Section):
 
 
 class Cluster(Section):
+    """Settings for where Ray runs and how many workers it gets."""
+
     address: str | None = None  # of a Ray cluster; without one, Ray runs embedded
     workers: PositiveInt | None = None  # for scoring; by default one a core, as memory allows
     workers_per_gpu: PositiveInt = 6  # each also decodes and measures, on a core of its own
@@ -61,6 +69,8 @@ class Cluster(Section):
 
 
 class Nightly(Section):
+    """Settings for the scheduled run: when it starts, how it retries and whom it tells."""
+
     cron: str = "0 1 * * *"
     timezone: str = "UTC"
     max_hours: float = Field(default=20, ge=0, le=24 * 366)  # so a night ends before the next
@@ -91,6 +101,8 @@ class Nightly(Section):
 
 
 class Settings(Section):
+    """The whole settings file, in which every key has a default."""
+
     archive: Archive = Archive()
     inspection_days: int = Field(default=14, ge=0, le=366)
     limits: Limits = Limits()
@@ -106,7 +118,7 @@ class Settings(Section):
 
     @property
     def label_limits(self) -> WidthLimits:
-        """The width limits that the states of labelled clips stand for."""
+        """Returns the width limits that the states of labelled clips stand for."""
         return getattr(self.limits, self.fusion.material)
 
 

@@ -10,6 +10,8 @@ from crackfleet.sections import Section
 
 
 class Material(StrEnum):
+    """What the photographed element is made of, which selects its width limits."""
+
     REINFORCED = "reinforced"
     PRESTRESSED = "prestressed"
     STEEL = "steel"
@@ -17,7 +19,10 @@ class Material(StrEnum):
 
 
 class State(StrEnum):
-    """From best to worst. A crack that cannot be rated may be worse than a `micro` one."""
+    """A condition state, listed from best to worst.
+
+    A crack that cannot be rated may be worse than a `micro` one, so it ranks above it.
+    """
 
     NONE = "none"
     MICRO = "micro"
@@ -28,6 +33,7 @@ class State(StrEnum):
 
     @property
     def severity(self) -> int | None:
+        """Returns 0 for `none` up to 3 for `macro`, or None for a state without a rating."""
         return RATED.index(self) if self in RATED else None
 
 
@@ -40,11 +46,13 @@ def worst(states: Iterable[State]) -> State:
 
 
 def likeliest(probabilities: Sequence[float]) -> State:
-    """From the probabilities of the `RATED` states."""
+    """Returns the most probable state, given the probability of each of the `RATED` states."""
     return RATED[probabilities.index(max(probabilities))]
 
 
 class WidthLimits(Section):
+    """The two widths that divide micro, medium and macro cracks."""
+
     medium_from_mm: PositiveFloat
     macro_above_mm: PositiveFloat
 
@@ -61,23 +69,31 @@ class WidthLimits(Section):
 
 
 class Limits(Section):
-    """The defaults follow condition states 1 to 3 of AASHTO's defects 1130 and 1110."""
+    """The width limits of each kind of concrete.
+
+    The defaults follow condition states 1 to 3 of AASHTO's defects 1130 and 1110.
+    """
 
     reinforced: WidthLimits = WidthLimits(medium_from_mm=0.305, macro_above_mm=1.27)
     prestressed: WidthLimits = WidthLimits(medium_from_mm=0.102, macro_above_mm=0.229)
 
     def of(self, material: Material | None) -> WidthLimits | None:
+        """Returns the limits of a material, or None if it is not rated by crack width."""
         if material is Material.REINFORCED:
             return self.reinforced
         return self.prestressed if material is Material.PRESTRESSED else None
 
 
 def crack_state(width_mm: float | None, limits: WidthLimits | None) -> State:
+    """Returns the state of a crack: `unrated` without limits, and `unscaled` without a width."""
     if limits is None:
         return State.UNRATED
     return State.UNSCALED if width_mm is None else limits.state(width_mm)
 
 
 def is_steel_element(material: Material | None, material_source: str | None) -> bool:
-    """Many steel bridges have concrete decks and piers, so the inventory's word is not enough."""
+    """Returns whether a sidecar or the settings say that the photographed element is steel.
+
+    Many steel bridges have concrete decks and piers, so the inventory's word is not enough.
+    """
     return material is Material.STEEL and material_source in ("sidecar", "settings")

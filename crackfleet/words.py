@@ -1,15 +1,16 @@
-"""Counts in sentences, and bridge ids as people type them."""
+"""Writes counts in sentences, and matches bridge ids as people type them."""
 
 import re
 from collections.abc import Iterable
 
 
 def count(amount: int, noun: str) -> str:
+    """Returns an amount with its noun, such as "1 photo" or "1,200 photos"."""
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
 def loose_id(bridge_id: str) -> str:
-    """What is left of an id in a spreadsheet."""
+    """Returns an id without case, leading zeros or a final ".0", which spreadsheets change."""
     return re.sub(r"^0*(.+?)(?:(?<=\d)\.0)?$", r"\1", bridge_id.strip().casefold())
 
 

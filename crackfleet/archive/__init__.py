@@ -1,1 +1,1 @@
-"""Reading an archive: its layout, photos, camera tags, sidecars and inventory."""
+"""Reads an archive: its layout, photos, clips, camera tags, sidecars and inventory."""

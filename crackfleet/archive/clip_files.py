@@ -1,4 +1,4 @@
-"""Which files make up a clip, judged by their names alone."""
+"""Decides which files make up a clip, by their names alone."""
 
 import hashlib
 import json
@@ -14,6 +14,8 @@ COLOUR_FOLDERS = ("rgb", "color", "colour")
 
 
 class Role(StrEnum):
+    """The part that a file plays in a clip. The letters are stored in the clip's stamp."""
+
     COLOUR = "c"
     VIDEO = "v"
     DEPTH = "d"
@@ -21,7 +23,7 @@ class Role(StrEnum):
 
 
 def role_of(path: str) -> tuple[str, Role] | None:
-    """The folder whose clip this file would belong to, and its part in that clip."""
+    """Returns the folder whose clip this file would belong to, and its role in that clip."""
     folder, _, name = path.rpartition("/")
     above, _, parent = folder.rpartition("/")
     name, parent, suffix = name.lower(), parent.lower(), suffix_of(path)
@@ -35,6 +37,7 @@ def role_of(path: str) -> tuple[str, Role] | None:
 
 
 def by_role(entries: Iterable[Entry]) -> dict[str, dict[Role, list[Entry]]]:
+    """Groups files by the folder of the clip that they would belong to, and then by role."""
     folders: dict[str, dict[Role, list[Entry]]] = {}
     for entry in entries:
         if found := role_of(entry.path):
@@ -43,9 +46,10 @@ def by_role(entries: Iterable[Entry]) -> dict[str, dict[Role, list[Entry]]]:
 
 
 def clip_folders(entries: Iterable[Entry], known: Collection[str] = ()) -> dict[str, list[Entry]]:
-    """Each folder that is a clip, and its files. A `known` one stays so as its files are deleted.
+    """Returns each folder that is a clip, with its files.
 
-    Folders named rgb or depth also hold ordinary photos, so a clip needs a second part.
+    Folders named rgb or depth also hold ordinary photos, so a clip needs a second part. A `known`
+    folder stays a clip while its files are being deleted.
     """
     clips = {}
     for folder, parts in by_role(entries).items():
@@ -57,7 +61,11 @@ def clip_folders(entries: Iterable[Entry], known: Collection[str] = ()) -> dict[
 
 
 def members(parts: dict[Role, list[Entry]]) -> list[Entry]:
-    """Beside colour frames a video is a clip of its own, as is any beside one named rgb."""
+    """Returns those files of a folder that belong to its clip, sorted by path.
+
+    A video is left out, as a clip of its own, if it lies beside colour frames or beside a video
+    named rgb.
+    """
     videos = parts.get(Role.VIDEO, [])
     named = [v for v in videos if v.path.rpartition("/")[2].lower()[:-4] in COLOUR_FOLDERS]
     parts = parts | {Role.VIDEO: [] if Role.COLOUR in parts else named or videos}
@@ -65,7 +73,7 @@ def members(parts: dict[Role, list[Entry]]) -> list[Entry]:
 
 
 def clip_stamp(files: list[Entry]) -> str:
-    """Its roles, then a digest that changes with any of its files."""
+    """Returns the letters of a clip's roles, then a digest that changes with any of its files."""
     roles = sorted({role for parts in by_role(files).values() for role in parts})
     digest = hashlib.sha256(json.dumps([entry[:3] for entry in files]).encode()).hexdigest()
     return f"{''.join(roles)}:{digest[:32]}"
@@ -76,9 +84,7 @@ def has_depth(files: Iterable[Entry]) -> bool:
 
 
 def lost_a_part(earlier_stamp: str, stamp: str) -> bool:
-    """Whether a clip's colour, depth or camera.json has been deleted since."""
-    earlier, now = (
-        set(text.rpartition(":")[0].replace(Role.VIDEO, Role.COLOUR))
-        for text in (earlier_stamp, stamp)
-    )
+    """Returns whether a clip's colour, depth or camera.json was deleted between two stamps."""
+    roles = (text.rpartition(":")[0] for text in (earlier_stamp, stamp))
+    earlier, now = (set(letters.replace(Role.VIDEO, Role.COLOUR)) for letters in roles)
     return now < earlier

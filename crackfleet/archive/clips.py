@@ -1,4 +1,4 @@
-"""A clip as a stream of frames. Only a few are in memory at a time."""
+"""Reads a clip as a stream of frames, of which only a few are in memory at a time."""
 
 import hashlib
 import json
@@ -29,7 +29,10 @@ FETCH_THREADS = 8
 
 @contextmanager
 def open_clip(root: Location, files: Sequence[Entry]) -> Iterator[Clip]:
-    """Files on S3 wait in a temporary folder, since a video cannot be decoded as it arrives."""
+    """Fetches and hashes a clip's files, and yields the clip.
+
+    Files on S3 are copied to a temporary folder, since a video cannot be decoded as it arrives.
+    """
 
     def fetch(number: int) -> tuple[Path, str]:
         entry = files[number]
@@ -46,11 +49,11 @@ def open_clip(root: Location, files: Sequence[Entry]) -> Iterator[Clip]:
     with tempfile.TemporaryDirectory(prefix="crackfleet-") as scratch:
         with ThreadPoolExecutor(FETCH_THREADS) as pool:
             fetched = list(pool.map(fetch, range(len(files))))
-        yield Clip(files, *zip(*fetched, strict=True))
+        yield Clip(files, fetched)
 
 
 def find_clip(where: Location) -> tuple[Location, list[Entry]]:
-    """The arguments of `open_clip` for a clip's folder, or for a video on its own."""
+    """Returns the arguments of `open_clip` for a clip's folder, or for a video on its own."""
     if suffix_of(where.name) in VIDEOS:
         root = where.parent
         files = [entry for entry in root.walk(deep=False) if entry.path == where.name]
@@ -62,9 +65,10 @@ def find_clip(where: Location) -> tuple[Location, list[Entry]]:
 
 
 class Clip:
-    def __init__(
-        self, files: Sequence[Entry], paths: Sequence[Path], digests: Sequence[str]
-    ) -> None:
+    """A clip whose files are on this machine. `fetched` has each file's path and SHA-256."""
+
+    def __init__(self, files: Sequence[Entry], fetched: Sequence[tuple[Path, str]]) -> None:
+        paths, digests = zip(*fetched, strict=True)
         self._paths = {entry.path: path for entry, path in zip(files, paths, strict=True)}
         self._sizes = {entry.path: entry.size for entry in files}
         ((folder, parts),) = by_role(files).items()
@@ -75,22 +79,25 @@ class Clip:
         self.fault: str | None = None  # known once the frames are read
 
     def frames(self, first: int = 0, last: int | None = None) -> Iterator[Frame]:
-        """Raises `BadFileError` for a clip that cannot be measured, at the latest after its end."""
+        """Yields the readable frames from `first` to `last`, each with its depth.
+
+        Raises `BadFileError` for a clip that cannot be measured, at the latest after its end.
+        """
         count, colours, depth_names = self._sources()
         if count > MAX_FRAMES:
             raise BadFileError(f"{count:,} frames is past the limit of {MAX_FRAMES:,}; split it")
         camera = depths.parse_camera(self._camera()) if self._parts[Role.DEPTH] else None
         shape, checked, lost, depthless, number = None, False, 0, 0, -1
-        for number, (colour, name) in enumerate(
-            zip(colours, chain(depth_names, repeat(None)), strict=False)
-        ):
+        pairs = zip(colours, chain(depth_names, repeat(None)), strict=False)
+        for number, (colour, name) in enumerate(pairs):
             if number < first:
                 continue
             rgb = self._colour(colour) if isinstance(colour, str) else colour
             if rgb is None:
                 lost += 1
             else:
-                shape = _same_size(number, rgb.shape, shape)
+                shape = shape or rgb.shape
+                _require_shape(number, rgb.shape, shape)
                 depth = self._depth(name) if name else None
                 depthless += bool(name) and depth is None
                 if camera and depth is not None and not checked and depth.any():
@@ -99,10 +106,10 @@ class Clip:
                 yield Frame(number, rgb, depth, camera)
             if number == last:
                 break
-        self._judge(number + 1 - first, lost, depthless)
+        self._check_losses(number + 1 - first, lost, depthless)
 
     def _sources(self) -> tuple[int, Iterator[str | np.ndarray | None], list[str | None]]:
-        """The count of frames, each one's file or pixels, and each one's depth file."""
+        """Returns the count of frames, each one's file or pixels, and each one's depth file."""
         colour, videos = depths.in_order(self._parts[Role.COLOUR]), self._parts[Role.VIDEO]
         depth = depths.in_order(self._parts[Role.DEPTH])
         if any(suffix_of(name) in VIDEOS for name in depth):
@@ -111,20 +118,14 @@ class Clip:
             )
         if colour:
             return len(colour), iter(colour), depths.pair_by_name(colour, depth) if depth else []
-        if len(videos) != 1:
-            cause = (
-                "several videos; name the one for its depth rgb.mp4"
-                if videos
-                else "no rgb/ or video"
-            )
-            raise BadFileError(f"the clip has {cause}")
+        if not videos:
+            raise BadFileError("the clip has no rgb/ or video")
+        if len(videos) > 1:
+            raise BadFileError("the clip has several videos; name the one for its depth rgb.mp4")
         video = Video(self._paths[videos[0]])
         _require_size(video.pixels)
-        return (
-            video.count,
-            video.frames(),
-            depths.pair_by_order(video.count, depth) if depth else [],
-        )
+        paired = depths.pair_by_order(video.count, depth) if depth else []
+        return video.count, video.frames(), paired
 
     def _camera(self) -> bytes | None:
         names = self._parts[Role.CAMERA]
@@ -145,7 +146,7 @@ class Clip:
         return None
 
     def _open(self, name: str) -> tuple[bytes, str] | None:
-        """A frame's bytes and Pillow's mode for it, unless its header is damaged."""
+        """Returns a frame's bytes and Pillow's mode for it, or None if its header is damaged."""
         if self._sizes[name] > MAX_FRAME_BYTES:
             raise BadFileError(f"{name} is past the limit of {MAX_FRAME_BYTES >> 20} MiB a frame")
         data = self._paths[name].read_bytes()
@@ -156,7 +157,7 @@ class Clip:
         _require_size(image.width * image.height)
         return data, image.mode
 
-    def _judge(self, count: int, lost: int, depthless: int) -> None:
+    def _check_losses(self, count: int, lost: int, depthless: int) -> None:
         if count <= 0:
             raise BadFileError("it has no frames in the range asked for")
         for kind, amount in (("depth", depthless), ("colour", lost)):
@@ -171,13 +172,10 @@ def _require_size(pixels: int) -> None:
         raise BadFileError(f"its frames are past the limit of {MAX_FRAME_PIXELS // 10**6} MP")
 
 
-def _same_size(
-    number: int, shape: tuple[int, ...], first: tuple[int, ...] | None
-) -> tuple[int, ...]:
+def _require_shape(number: int, shape: tuple[int, ...], first: tuple[int, ...]) -> None:
     if min(shape[:2]) < MIN_SIDE_PX:
         raise BadFileError(
             f"its frames are too small to show a crack; the least is {MIN_SIDE_PX} px"
         )
-    if first and shape != first:
+    if shape != first:
         raise BadFileError(f"frame {number} differs in size from those before it")
-    return shape

@@ -1,8 +1,9 @@
-"""The date at the start of an inspection folder's name."""
+"""Reads the date at the start of an inspection folder's name, or one typed in a file."""
 
 import datetime
 import functools
 import re
+from contextlib import suppress
 
 from crackfleet.errors import BadFileError
 
@@ -26,9 +27,9 @@ _FORMS = [
 
 @functools.lru_cache(maxsize=4096)
 def folder_date(name: str, order: str | None = None) -> datetime.date:
-    """Raises `BadFileError` when the name has no date, or one that reads two ways.
+    """Returns the date that a folder's name starts with. `order` is dmy or mdy.
 
-    `order` is dmy or mdy.
+    Raises `BadFileError` when the name has no date, or one that reads two ways.
     """
     readings = _all_readings(name, order)
     if len(readings) == 1:
@@ -45,7 +46,7 @@ def folder_date(name: str, order: str | None = None) -> datetime.date:
 
 
 def typed_date(text: str, order: str | None = None) -> datetime.date:
-    """A date in a file, which may have slashes."""
+    """Returns a date that was typed in a file, where it may have slashes."""
     readings = _all_readings(text.replace("/", "-"), order)
     if len(readings) != 1:
         cause = "reads two ways" if readings else "is not a date"
@@ -74,8 +75,6 @@ def _readings(parts: dict[str, str], order: str | None) -> set[datetime.date]:
         pairs = [(int(parts["month"]), int(parts["day"]))]
     dates = set()
     for month, day in pairs:
-        try:
+        with suppress(ValueError):
             dates.add(datetime.date(int(parts["year"]), month, day))
-        except ValueError:
-            continue
     return dates

@@ -22,7 +22,7 @@ _set_tiff_handler.argtypes, _set_tiff_handler.restype = [ctypes.c_void_p], ctype
 def using_pillow() -> Iterator[None]:
     """Inside this block Pillow prints nothing, and each of its errors becomes a `BadFileError`.
 
-    Pillow's size guard is lifted, since it lies below real photos. `open_photo` has our own.
+    Pillow's size guard is lifted, since it lies below real photos. `open_photo` applies ours.
     """
     with _LOCK, warnings.catch_warnings(action="ignore"), ExitStack() as undo:
         undo.callback(setattr, Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)

@@ -1,4 +1,4 @@
-"""camera.json and depth frames, and which depth frame goes with which colour frame."""
+"""Reads camera.json and depth frames, and pairs each depth frame with its colour frame."""
 
 import json
 import math
@@ -19,18 +19,17 @@ from crackfleet.records import DepthCamera
 MAX_CAMERA_BYTES = 1024**2
 DEPTH_RANGE_M = (0.02, 100.0)
 PRINCIPAL_RANGE = (0.3, 0.7)  # of the frame; outside it the intrinsics are for another size
-SPARE_FRAMES, SPARE_SHARE = 2, 0.02  # that one side may have over the other, when paired by order
+SPARE_FRAMES, SPARE_SHARE = 2, 0.02  # how far colour and depth counts may differ, paired by order
 _RANGES = {
-    "fx": (10, 1e6),
-    "fy": (10, 1e6),
-    "cx": (0, 1e5),
-    "cy": (0, 1e5),
+    **dict.fromkeys(("fx", "fy"), (10, 1e6)),
+    **dict.fromkeys(("cx", "cy"), (0, 1e5)),
     "depth_units_per_m": (100, 1e6),
 }
 _UNITS = "1000 on a RealSense D435, 10000 on a D405, 5000 in TUM's format"
 
 
 def parse_camera(data: bytes | None) -> DepthCamera:
+    """Parses a clip's camera.json. Raises `BadFileError` if it is absent or wrong."""
     if data is None:
         raise BadFileError(f"the depth units are unknown; add a {CAMERA} with {', '.join(_RANGES)}")
     try:
@@ -43,29 +42,30 @@ def parse_camera(data: bytes | None) -> DepthCamera:
         )
     if absent := [key for key in _RANGES if key not in stated]:
         raise BadFileError(f"{CAMERA} lacks {', '.join(absent)}")
-    return DepthCamera(
-        *(parse_number(f"{CAMERA}: {key}", str(stated[key]), "", *_RANGES[key]) for key in _RANGES)
-    )
+    values = (parse_number(f"{CAMERA}: {k}", str(stated[k]), "", *_RANGES[k]) for k in _RANGES)
+    return DepthCamera(*values)
 
 
 def require_16_bits(name: str, mode: str) -> None:
-    """`mode` is Pillow's."""
+    """Raises `BadFileError` unless Pillow's `mode` for a depth frame is 16-bit grey."""
     if not mode.startswith("I;16"):
-        cause = {"L": "8-bit", "LA": "8-bit", "F": "floating-point", "I": "32-bit"}.get(
-            mode, "colourised"
-        )
+        causes = {"L": "8-bit", "LA": "8-bit", "F": "floating-point", "I": "32-bit"}
+        cause = causes.get(mode, "colourised")
         raise BadFileError(f"the depth frame {name} is {cause}; save the raw depth as 16-bit PNG")
 
 
 def decode_depth(data: bytes) -> np.ndarray | None:
-    """(height, width) uint16, or None if damaged. Some cameras write 65535 for no reading."""
+    """Returns the depth as (height, width) uint16, or None if the file is damaged.
+
+    Some cameras write 65535 for no reading, which becomes 0.
+    """
     with silent_opencv():
         depth = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     return None if depth is None else cv2.threshold(depth, 65534, 0, cv2.THRESH_TOZERO_INV)[1]
 
 
 def check_depth(depth: np.ndarray, camera: DepthCamera, shape: tuple[int, ...]) -> None:
-    """Refuse depth that would give wrong millimetres. It must hold some reading."""
+    """Refuses depth that would give wrong millimetres. `depth` must hold at least one reading."""
     height, width = shape[:2]
     if not math.isclose(depth.shape[1] / depth.shape[0], width / height, rel_tol=0.02):
         sizes = f"{depth.shape[1]} x {depth.shape[0]} px beside {width} x {height} px"
@@ -87,34 +87,35 @@ def check_depth(depth: np.ndarray, camera: DepthCamera, shape: tuple[int, ...]) 
 
 
 def in_order(paths: Sequence[str]) -> list[str]:
-    """By the number or time in each name, so that 9 comes before 10."""
-    numbers = _numbers(paths)
-    if numbers is not None:
+    """Sorts paths by the number or time in each name, so that 9 comes before 10."""
+    if (numbers := _numbers(paths)) is not None:
         return [paths[index] for index in np.argsort(numbers)]
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda run: run[0].zfill(20), path))
 
 
 def pair_by_name(colour: Sequence[str], depth: Sequence[str]) -> list[str | None]:
-    """For each colour frame, the depth frame with the nearest number or time. Both are in order."""
+    """Returns, for each colour frame, the depth frame with the nearest number or time, or None.
+
+    Both lists must be in order. If too few of the names agree, they are paired by that order.
+    """
     times, depth_times = _numbers(colour), _numbers(depth)
     if times is not None and depth_times is not None and len(times) > 1:
         nearest = np.interp(times, depth_times, np.arange(len(depth))).round().astype(int)
         close = np.abs(depth_times[nearest] - times) < 0.75 * np.median(np.diff(times))
         if close.sum() >= min(len(colour), len(depth)) / 2:
-            return [
-                depth[index] if near else None for index, near in zip(nearest, close, strict=True)
-            ]
+            return [depth[i] if near else None for i, near in zip(nearest, close, strict=True)]
     return pair_by_order(len(colour), depth)
 
 
 def pair_by_order(count: int, depth: Sequence[str]) -> list[str | None]:
+    """Returns a depth frame, in order, for each of `count` colour frames; None past the last."""
     if abs(count - len(depth)) > max(SPARE_FRAMES, SPARE_SHARE * count):
         raise BadFileError(f"{count} colour frames cannot be paired with {len(depth)} depth frames")
     return [*depth, *[None] * count][:count]
 
 
 def _numbers(paths: Sequence[str]) -> np.ndarray | None:
-    """The last number in each name, if each has its own."""
+    """Returns the last number in each name, or None unless each name has a different one."""
     found = [re.findall(r"\d+(?:\.\d+)?", PurePosixPath(path).stem) for path in paths]
     numbers = np.array([float(some[-1]) for some in found if some])
     return numbers if len(np.unique(numbers)) == len(paths) else None

@@ -12,20 +12,16 @@ from crackfleet.states import Material
 
 type Topic = Literal["scale", "material"]
 _MATERIALS = {material.value: material for material in Material} | {
-    "reinforced_concrete": Material.REINFORCED,
-    "prestressed_concrete": Material.PRESTRESSED,
-    "pre_stressed": Material.PRESTRESSED,
-    "pre_stressed_concrete": Material.PRESTRESSED,
-    "rc": Material.REINFORCED,
-    "psc": Material.PRESTRESSED,
-    "post_tensioned": Material.PRESTRESSED,
+    **dict.fromkeys(("reinforced_concrete", "rc"), Material.REINFORCED),
+    **dict.fromkeys(("prestressed_concrete", "psc", "post_tensioned"), Material.PRESTRESSED),
+    **dict.fromkeys(("pre_stressed", "pre_stressed_concrete"), Material.PRESTRESSED),
     "wood": Material.TIMBER,
 }
 
 
 @dataclass(frozen=True)
 class Facts:
-    """One sidecar or one row of the inventory. None means that it does not say."""
+    """What one sidecar or one row of the inventory says. None means that it does not say."""
 
     mm_per_px: float | None = None
     distance_m: float | None = None
@@ -43,6 +39,7 @@ class Facts:
 
     @property
     def material_or_default(self) -> Material | None:
+        """Returns the stated material, reinforced if none is stated, or None if it is wrong."""
         return self.material or (None if "material" in self.unknown else Material.REINFORCED)
 
     @property
@@ -50,18 +47,22 @@ class Facts:
         return self.material_source if self.material or "material" in self.unknown else "default"
 
     def after(self, earlier: Facts | None) -> Facts:
-        """A file that has become unreadable leaves in force what it last said."""
+        """Returns the facts in force now. A file that became unreadable keeps its earlier ones."""
         if self.unreadable and earlier is not None:
             return replace(earlier, problems=self.problems)
         return self
 
 
 def unreadable_facts(problem: str) -> Facts:
+    """Returns the facts of a file that cannot be read, which allow no default to stand in."""
     return Facts(unknown=("scale", "material"), problems=(problem,), unreadable=True)
 
 
 def merge(layers: Iterable[Facts]) -> Facts:
-    """Later layers are nearer. A distance replaces a farther `mm_per_px`, and the other way."""
+    """Merges layers of facts, of which the later are nearer to the photo and take precedence.
+
+    A distance replaces a farther `mm_per_px`, and the other way round.
+    """
     merged = Facts()
     for layer in layers:
         says_scale = layer.mm_per_px or layer.distance_m or "scale" in layer.unknown
@@ -95,7 +96,7 @@ def parse_material(text: str) -> Material:
 
 
 def parse_number(key: str, text: str, unit: str, low: float, high: float) -> float:
-    """A number with a decimal point or comma, which its own `unit` (a pattern) may follow."""
+    """Parses a number with a decimal point or comma, which `unit` (a pattern) may follow."""
     digits = re.sub(rf"\s*(?:{unit})$", "", normalize("NFKC", text).strip(), flags=re.IGNORECASE)
     digits = digits.replace("\N{MINUS SIGN}", "-").replace(",", ".")
     if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", digits, re.IGNORECASE):

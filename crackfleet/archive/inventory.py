@@ -1,4 +1,4 @@
-"""bridges.csv, or the National Bridge Inventory's file."""
+"""Reads the inventory, which is bridges.csv or the National Bridge Inventory's file."""
 
 import difflib
 import functools
@@ -19,7 +19,7 @@ _ROUNDED = re.compile(r"(\d)[.,](\d+)e\+(\d\d)", re.IGNORECASE)  # how Excel sav
 
 
 def parse_inventory(data: bytes, bridge_ids: Collection[str]) -> dict[str, Facts]:
-    """The facts of those bridges that have a row. Raises `BadFileError` if it is no table."""
+    """Returns the facts of each bridge that has a row. Raises `BadFileError` if it is no table."""
     rows: dict[str, set[Facts]] = {}
     wanted = set(map(loose_id, bridge_ids))
     for written, facts in _rows(data):
@@ -49,7 +49,7 @@ def _rows(data: bytes) -> Iterator[tuple[str, Facts]]:
 
 @functools.lru_cache(maxsize=1)
 def _require_spelt(header: tuple[str, ...]) -> None:
-    """Or every bridge would silently get the default material."""
+    """Refuses a misspelt material column, which would silently give every bridge the default."""
     alike = difflib.get_close_matches("material", header, cutoff=0.65)
     if alike and "material" not in header:
         raise BadFileError(f"it has a column {alike[0]}; name it material")
@@ -86,16 +86,13 @@ def _agreed(bridge_id: str, rows: set[Facts]) -> Facts:
 
 
 def _rounded_away(written_ids: Collection[str], rowless: Collection[str]) -> dict[str, Facts]:
-    """A bridge whose row may be one that a spreadsheet rounded gets no default material."""
-    rounded = {
-        match[0].replace(",", ".").lower(): len(match[2])
-        for w in written_ids
-        if (match := _ROUNDED.fullmatch(w))
-    }
+    """Returns facts that bar the default material for bridges whose id a spreadsheet rounded."""
+    matches = filter(None, map(_ROUNDED.fullmatch, written_ids))
+    rounded = {match[0].replace(",", ".").lower(): len(match[2]) for match in matches}
+    decimals = set(rounded.values())
     problem = "{}: a spreadsheet has rounded the id {}; save that column as text"
     return {
         name: Facts(unknown=("material",), problems=(problem.format(INVENTORY, name),))
         for name in rowless
-        if name.isdecimal()
-        and any(f"{float(name):.{n}e}" in rounded for n in set(rounded.values()))
+        if name.isdecimal() and any(f"{float(name):.{n}e}" in rounded for n in decimals)
     }

@@ -1,4 +1,4 @@
-"""What a path in the archive means: whose bridge it is, and of which day."""
+"""Reads a path in the archive for the bridge and the day that it belongs to."""
 
 import datetime
 import functools
@@ -21,12 +21,14 @@ _CARD = re.compile(r"dcim|\d{3}[a-z_]\w{4}|dji_\d{12}_\d{3}.*", re.IGNORECASE)  
 
 @dataclass(frozen=True)
 class Layout:
+    """Applies the `archive.layout` pattern to paths within one archive."""
+
     settings: Archive
     name: str  # of the archive, which is the bridge's id if the layout has none
 
     @functools.cached_property
     def bridge_depth(self) -> int:
-        """How many folders down a bridge's own lies."""
+        """Returns how many folders down a bridge's folder lies, or 0 if the layout has none."""
         parts = enumerate(self.settings.layout.split("/"), 1)
         return next((depth for depth, part in parts if "{bridge}" in part), 0)
 
@@ -41,7 +43,11 @@ class Layout:
         return _fields(self.settings.layout, folders).get("bridge", NO_BRIDGE)
 
     def date_of(self, path: str, is_folder: bool = False) -> datetime.date | None:
-        """None where the photo's own tags must give it. An inspection's folder may be a clip."""
+        """Returns the date in a path, or None where the photo's own tags must give it.
+
+        `is_folder` is for a clip, whose folder may be the inspection's own. Raises `BadFileError`
+        if the path does not fit the layout.
+        """
         layout, order = self.settings.layout, self.settings.date_order
         folders = (f"{path}/" if is_folder else path).split("/")[:-1]
         if layout == USUAL_LAYOUT and folders and all(map(_CARD.fullmatch, folders[1:])):
@@ -55,26 +61,29 @@ class Layout:
         return folder_date(fields["date"], order) if "date" in fields else None
 
     def day_of(self, path: str) -> datetime.date | None:
-        """The date of the folder that is, or holds, this path, if that has one."""
+        """Returns the date of the folder that is, or holds, this path, or None if it has none."""
         with suppress(BadFileError):
             return self.date_of(path, is_folder=True)
         return None
 
     def facts(self, path: str) -> list[Facts]:
-        """What the path and the settings say of it, the strongest last."""
+        """Returns the facts that the layout and the settings give a path, the strongest last."""
         named = _fields(self.settings.layout, tuple(path.split("/")[: self._depth]))
         stated = [_as_facts(rule) for rule in self.settings.facts if _matches(rule.path, path)]
         return [Facts(element=named["element"]), *stated] if "element" in named else stated
 
 
 def is_usual(path: str) -> bool:
-    """Whether it lies in BRIDGE/DATE/, even with a date that reads two ways."""
+    """Returns whether a path lies in BRIDGE/DATE/, even with a date that reads two ways."""
     names = path.split("/", 2)
     return len(names) == 3 and has_date(names[1])
 
 
 def single_layout(paths: Iterable[str]) -> str | None:
-    """The layout of photos that can only be one bridge's: a plain folder, or one of dates."""
+    """Returns the layout of photos that can only be one bridge's, or else None.
+
+    They lie either in a plain folder or in folders named by date.
+    """
     tops = {path.rpartition("/")[0].partition("/")[0] for path in paths}
     if tops and all(map(has_date, tops)):
         return "{date}"
@@ -84,7 +93,7 @@ def single_layout(paths: Iterable[str]) -> str | None:
 def inspection_dates(
     dates: Iterable[datetime.date], days: int
 ) -> dict[datetime.date, datetime.date]:
-    """For each of a bridge's dates, the first day of the inspection that it belongs to."""
+    """Maps each of a bridge's dates to the first day of the inspection that it belongs to."""
     firsts: dict[datetime.date, datetime.date] = {}
     first = None
     for date in sorted(set(dates)):
@@ -108,7 +117,7 @@ def _patterns(layout: str) -> list[re.Pattern[str]]:
 
 @functools.lru_cache(maxsize=4096)
 def _fields(layout: str, folders: tuple[str, ...]) -> dict[str, str]:
-    """As far down as the folders fit the layout."""
+    """Returns the layout's fields in these folder names, as far down as they fit the layout."""
     fields: dict[str, str] = {}
     for pattern, folder in zip(_patterns(layout), folders, strict=False):
         if not (match := pattern.fullmatch(folder)):
@@ -118,7 +127,10 @@ def _fields(layout: str, folders: tuple[str, ...]) -> dict[str, str]:
 
 
 def _matches(glob: str, path: str) -> bool:
-    """Only `*` and `?` are special, since brackets are common in names."""
+    """Returns whether a glob matches the path or a folder above it.
+
+    Only `*` and `?` are special, since brackets are common in names.
+    """
     literal = glob.strip("/").replace("[", "[[]").lower()
     return any(fnmatchcase(above, literal) for above in folders_above(path.lower()))
 
@@ -126,6 +138,5 @@ def _matches(glob: str, path: str) -> bool:
 def _as_facts(rule: PathFacts) -> Facts:
     stated = rule.model_dump(exclude={"path", "date"})
     source = "settings" if rule.material else None
-    return Facts(
-        **stated, material_source=source, date=rule.date.isoformat() if rule.date else None
-    )
+    date = rule.date.isoformat() if rule.date else None
+    return Facts(**stated, material_source=source, date=date)

@@ -1,4 +1,4 @@
-"""The archive's listing, sorted into bridges. No file is opened."""
+"""Lists an archive and sorts its files into bridges, without opening any."""
 
 import hashlib
 import os
@@ -49,13 +49,15 @@ class Entries:
 
 @dataclass
 class Listing:
+    """An archive's files by bridge, and the inventories and sidecars that hold for many bridges."""
+
     layout: Layout
     bridges: dict[str, Entries] = field(default_factory=dict)
     inventories: list[Entry] = field(default_factory=list)
     upper_sidecars: list[Entry] = field(default_factory=list)  # above the bridges' folders
 
     def entries_of(self, bridge_id: str) -> list[Entry]:
-        """With the sidecars above its files."""
+        """Returns a bridge's entries, preceded by the sidecars in the folders above them."""
         own = list(self.bridges.get(bridge_id, ()))
         depth = self.layout.bridge_depth
         tops = {entry.path.rpartition("/")[0] for entry in own} if depth > 1 else ()
@@ -66,15 +68,17 @@ class Listing:
 def list_archive(
     archive: Location, layout: Layout, only: Sequence[str] = (), may_be_single: bool = False
 ) -> Listing:
-    """With `may_be_single`, an archive that has no BRIDGE/DATE/ may turn out to be one bridge."""
+    """Lists the files of every bridge, or of those in `only`.
+
+    With `may_be_single`, an archive that has no BRIDGE/DATE/ may turn out to be one bridge.
+    """
     usual = layout.settings.layout == USUAL_LAYOUT
     entries = _entries(archive, only if usual and layout.name not in only else ())
     if usual and may_be_single and set(only) <= {layout.name}:
         entries, layout = _tried_as_single(entries, layout)
     listing = Listing(layout)
-    for bridge_id, own in groupby(
-        _of_bridges(entries, listing), lambda e: layout.bridge_of(e.path)
-    ):
+    entries = _of_bridges(entries, listing)
+    for bridge_id, own in groupby(entries, lambda entry: layout.bridge_of(entry.path)):
         if not only or bridge_id in only:
             listing.bridges.setdefault(bridge_id, Entries()).extend(own)
     return listing
@@ -113,6 +117,7 @@ def _entries(archive: Location, only: Sequence[str]) -> Iterator[Entry]:
 
 
 def _tried_as_single(entries: Iterator[Entry], layout: Layout) -> tuple[Iterator[Entry], Layout]:
+    """Returns the same entries, and a layout for one bridge if that is all they can be."""
     seen: list[Entry] = []
     for entry in entries:
         seen.append(entry)
@@ -125,7 +130,7 @@ def _tried_as_single(entries: Iterator[Entry], layout: Layout) -> tuple[Iterator
 
 
 def _of_bridges(entries: Iterable[Entry], listing: Listing) -> Iterator[Entry]:
-    """Sets aside what holds for many bridges, and drops what is of no interest."""
+    """Yields the bridges' own files of interest, and puts those for many bridges in `listing`."""
     for entry in entries:
         if suffix_of(entry.path) in IMAGES or is_camera(entry):
             yield entry

@@ -1,4 +1,4 @@
-"""What a file's name says of it."""
+"""Tells photos, videos and litter apart by a file's name."""
 
 PHOTOS = {"jpg", "jpeg", "jpe", "jfif", "mpo", "png", "tif", "tiff", "bmp", "webp"}
 PHOTOS |= {"heic", "heif", "hif", "avif"}
@@ -12,7 +12,7 @@ _LITTER |= {"system volume information", "lost+found"}
 
 
 def is_litter(name: str) -> bool:
-    """Left by an operating system, a NAS or an upload under way."""
+    """Returns whether an operating system, a NAS or an upload under way left this name."""
     return name.startswith((".", "~$")) or name.lower() in _LITTER
 
 
@@ -21,6 +21,9 @@ def suffix_of(path: str) -> str:
 
 
 def folders_above(path: str) -> list[str]:
-    """From the top of the archive, which is "", down to the path itself: a clip is a folder."""
+    """Returns each folder from the top of the archive, which is "", down to the path itself.
+
+    The path is included because a clip is a folder.
+    """
     names = path.split("/")
     return ["/".join(names[:depth]) for depth in range(len(names) + 1)]

@@ -1,4 +1,4 @@
-"""The delimited file of the US National Bridge Inventory, as the FHWA publishes it."""
+"""Reads the delimited file of the US National Bridge Inventory, as the FHWA publishes it."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -25,20 +25,20 @@ _EASTERN_STATES = {"66", "69"}  # Guam and the Northern Marianas
 
 
 def is_as_published(data: bytes) -> bool:
-    """Not so once a spreadsheet has saved it, which quotes in its own way."""
+    """Returns whether this is the FHWA's file, and no spreadsheet has saved it with new quotes."""
     return data.startswith(b"STATE_CODE_001,") and b"\"'" not in data
 
 
 def published_rows(data: bytes) -> Iterator[dict[str, str]]:
+    """Returns the cells of each row of the FHWA's file, by column name in lower case."""
     header, *lines = data.decode(errors="replace").splitlines()
     names = header.lower().split(",")
-    return (
-        dict(zip(names, _CELL.findall(line), strict=False)) for line in lines if line.strip(", ")
-    )
+    rows = (_CELL.findall(line) for line in lines if line.strip(", "))
+    return (dict(zip(names, cells, strict=False)) for cells in rows)
 
 
 def national_facts(row: Mapping[str, str]) -> tuple[str, Facts] | None:
-    """None for the record of a route that passes under a bridge."""
+    """Returns a row's bridge id and facts, or None for a route that passes under a bridge."""
 
     def cell(name: str) -> str:
         return " ".join(row.get(name, "").strip(" '").split())
@@ -52,9 +52,9 @@ def national_facts(row: Mapping[str, str]) -> tuple[str, Facts] | None:
     problem = f"the inventory: the main span is {kind}; give the material in an inspection.yaml"
     north, west = _degrees(cell("lat_016"), 90), _degrees(cell("long_017"), 180)
     sign = 1 if cell("state_code_001") in _EASTERN_STATES else -1
+    carried, crossed = cell("facility_carried_007"), cell("features_desc_006a")
     return cell(ID), Facts(
-        name=" over ".join(filter(None, map(cell, ("facility_carried_007", "features_desc_006a"))))
-        or None,
+        name=" over ".join(filter(None, (carried, crossed))) or None,
         material=span,
         material_source="inventory",
         deck_material=_DECKS.get(deck, panels),
@@ -65,7 +65,7 @@ def national_facts(row: Mapping[str, str]) -> tuple[str, Facts] | None:
 
 
 def _degrees(text: str, limit: float) -> float | None:
-    """From DDDMMSSss, whose leading zeros may be gone."""
+    """Returns the degrees in a DDDMMSSss text, whose leading zeros may be gone, or None."""
     if not re.fullmatch(r"[0-9]{7,9}", text):
         return None
     minutes, seconds = int(text[-6:-4]), int(text[-4:]) / 100

@@ -1,4 +1,4 @@
-"""From the bytes of a photo to its upright grey pixels."""
+"""Decodes the bytes of a photo to upright grey or colour pixels."""
 
 import io
 import re
@@ -23,19 +23,16 @@ _DAMAGE = re.compile(
     r"premature end|bad huffman|bad arithmetic|instead of rst|\d{3,} extraneous bytes.*0xd[0-79]",
     re.IGNORECASE,
 )
-_MIRRORED = {2, 4, 5, 7}
+_MIRRORED = {2, 4, 5, 7}  # EXIF orientations, as are the keys below
 _TURNS = {
-    3: cv2.ROTATE_180,
-    4: cv2.ROTATE_180,
-    5: cv2.ROTATE_90_COUNTERCLOCKWISE,
-    6: cv2.ROTATE_90_CLOCKWISE,
-    7: cv2.ROTATE_90_CLOCKWISE,
-    8: cv2.ROTATE_90_COUNTERCLOCKWISE,
+    **dict.fromkeys((3, 4), cv2.ROTATE_180),
+    **dict.fromkeys((5, 8), cv2.ROTATE_90_COUNTERCLOCKWISE),
+    **dict.fromkeys((6, 7), cv2.ROTATE_90_CLOCKWISE),
 }
 
 
 def open_photo(data: bytes) -> Image.Image:
-    """Read the header only, and refuse what is past the limits."""
+    """Reads only the header of a photo, and refuses one that is past the size limits."""
     if not data:
         raise BadFileError("the file is empty")
     with using_pillow():
@@ -62,7 +59,7 @@ def _open(data: bytes) -> Image.Image:
 
 
 def decode_grey(data: bytes) -> np.ndarray:
-    """(height, width) uint8, turned as the EXIF orientation says."""
+    """Returns a photo as (height, width) uint8, turned as its EXIF orientation says."""
     image = open_photo(data)
     grey = _fast_jpeg(data) if image.format in ("JPEG", "MPO") else None
     with using_pillow():
@@ -70,7 +67,7 @@ def decode_grey(data: bytes) -> np.ndarray:
 
 
 def decode_colour(data: bytes) -> np.ndarray:
-    """(height, width, 3) uint8 RGB, turned like `decode_grey`."""
+    """Returns a photo as (height, width, 3) uint8 RGB, turned as its EXIF orientation says."""
     image = open_photo(data)
     if Image.getmodebase(image.mode) == "L":
         return cv2.cvtColor(decode_grey(data), cv2.COLOR_GRAY2RGB)
@@ -90,7 +87,7 @@ def pixels_of_array(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _fast_jpeg(data: bytes) -> np.ndarray | None:
-    """The luma plane alone. None for a sound file of a kind that needs Pillow."""
+    """Decodes only a JPEG's luma plane. Returns None for a sound file that needs Pillow."""
     try:
         return np.asarray(simplejpeg.decode_jpeg(data, colorspace="GRAY", strict=True))[..., 0]
     except ValueError as error:
@@ -100,9 +97,8 @@ def _fast_jpeg(data: bytes) -> np.ndarray | None:
 
 
 def _any_format(image: Image.Image) -> np.ndarray:
-    if image.has_transparency_data and not image.mode.startswith(
-        "I"
-    ):  # whatever lies under it, a clear area shows no surface
+    if image.has_transparency_data and not image.mode.startswith("I"):
+        # Whatever lies under it, a clear area shows no surface.
         grey, alpha = (np.array(band) for band in image.convert("RGBA").convert("LA").split())
         grey[alpha == 0] = cv2.mean(grey, alpha)[0]
         return grey

@@ -1,4 +1,4 @@
-"""Millimetres per pixel, from what the owner or the camera says. Never a guess."""
+"""Finds a photo's millimetres per pixel from what the owner or camera says. It never guesses."""
 
 import math
 
@@ -9,12 +9,7 @@ MM_PER_PX_RANGE = (0.001, 100.0)
 DISTANCE_RANGE_M = (0.02, 500.0)  # cameras write larger numbers to mean infinity
 # Allowances for the error of each source, as a share. A distance holds only at the centre of a
 # surface seen square-on, and autofocus reports it in coarse steps.
-SCALE_ERRORS = {
-    "mm_per_px": 0.03,
-    "distance_m": 0.12,
-    "laser": 0.12,
-    "subject_distance": 0.3,
-}
+SCALE_ERRORS = {"mm_per_px": 0.03, "distance_m": 0.12, "laser": 0.12, "subject_distance": 0.3}
 # The 35 mm equivalent keeps the diagonal, 43.27 mm, so the frame's width depends on its shape.
 # A 16:9 photo is cut from a 4:3 or a 3:2 sensor; the figure between is within 2% of both.
 _FRAME_WIDTHS_MM = {4 / 3: 34.6, 3 / 2: 36.0, 16 / 9: 35.3}
@@ -26,6 +21,7 @@ def scale_from(source: str, mm_per_px: float) -> Scale:
 
 
 def find_scale(facts: Facts, tags: CameraTags, width_px: int, height_px: int) -> Scale | None:
+    """Returns a photo's scale from the most trusted source that gives one, or None."""
     if "scale" in facts.unknown:
         return None
     if facts.mm_per_px:
@@ -43,7 +39,7 @@ def find_scale(facts: Facts, tags: CameraTags, width_px: int, height_px: int) ->
 
 
 def focal_length_px(tags: CameraTags, width_px: int, height_px: int) -> float | None:
-    """None where the tags may describe another picture than the one that is left."""
+    """Returns the focal length in pixels, or None if the tags may not describe this picture."""
     short_px, long_px = sorted((width_px, height_px))
     tagged = sorted((tags.tagged_width_px or width_px, tags.tagged_height_px or height_px))
     if tagged != [short_px, long_px]:

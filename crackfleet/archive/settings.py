@@ -29,6 +29,8 @@ class PathFacts(Section):
 
 
 class Archive(Section):
+    """Settings for how the archive is laid out, and for facts that its own files lack."""
+
     layout: str = Field(default=USUAL_LAYOUT, max_length=200)
     date_order: DateOrder | None = None  # for dates such as 04-05-2026
     inventory: str | None = None  # in place of the archive's own bridges.csv

@@ -1,4 +1,4 @@
-"""inspection.yaml."""
+"""Reads sidecars: the inspection.yaml files in which an owner states facts about a folder."""
 
 import difflib
 from typing import Any
@@ -27,7 +27,10 @@ _BLANK = {"", "~", "null"}
 
 
 def parse_sidecar(path: str, data: bytes) -> Facts:
-    """Never raises: a fault is named in `problems` and spoils only what it touches."""
+    """Returns the facts in a sidecar.
+
+    It never raises: a fault is named in `problems` and spoils only the topic that it touches.
+    """
     try:
         pairs = _pairs(data)
     except BadFileError as error:
@@ -47,17 +50,15 @@ def parse_sidecar(path: str, data: bytes) -> Facts:
     spoilt = tuple(sorted(filter(None, unknown)))
     kept = {key: value for key, value in values.items() if _TOPICS[key] not in spoilt}
     source = "sidecar" if "material" in kept else None
-    return Facts(
-        **kept,
-        date=dict(pairs).get("date"),
-        material_source=source,
-        unknown=spoilt,
-        problems=tuple(problems),
-    )
+    date, faults = dict(pairs).get("date"), tuple(problems)
+    return Facts(**kept, date=date, material_source=source, unknown=spoilt, problems=faults)
 
 
 def _pairs(data: bytes) -> list[tuple[str, str | None]]:
-    """Values stay text, so that YAML does not read element `012` as ten."""
+    """Returns the keys and values that are not blank, with None for a value that is nested.
+
+    Values stay text, so that YAML does not read element `012` as ten.
+    """
     try:
         root = yaml.compose(data.replace(b"\t", b" "), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:

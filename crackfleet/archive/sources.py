@@ -1,4 +1,4 @@
-"""The photos and clips among a bridge's files, and what their listing alone says of each."""
+"""Finds the photos and clips among a bridge's files, and what the listing alone says of each."""
 
 import datetime
 from collections.abc import Collection, Sequence
@@ -19,6 +19,8 @@ COLD = "it is in cold storage; restore it to have it scored"
 
 
 class Exclusion(NamedTuple):
+    """Why a photo or clip cannot be scored now, and the status that it gets instead."""
+
     status: Status
     reason: str
 
@@ -40,7 +42,7 @@ class Source(NamedTuple):
 def sources(
     entries: Sequence[Entry], layout: Layout, known_clips: Collection[str] = ()
 ) -> list[Source]:
-    """By path."""
+    """Returns the photos and clips among a bridge's entries, sorted by path."""
     found = []
     for folder, files in clip_folders(entries, known_clips).items():
         problems = [f"{entry.path}: {entry.problem}" for entry in files if entry.problem]
@@ -58,7 +60,10 @@ def sources(
 
 
 def _stem(path: str) -> str:
-    """Cameras may keep RAW files in a folder of their own, beside the JPEGs or their folder."""
+    """Returns the part of a path that a RAW file shares with its JPEG twin.
+
+    Cameras may keep RAW files in a folder of their own, beside the JPEGs or their folder.
+    """
     *folders, name = path.lower().split("/")
     kept = [folder for folder in folders if folder not in ("raw", "dng", "jpg", "jpeg")]
     return "/".join([*kept, name.rpartition(".")[0]])
@@ -90,7 +95,6 @@ def _verdict(entry: Entry, files: tuple[Entry, ...], twins: dict[str, str]) -> E
     if entry.size > limit_bytes:
         return Exclusion(Status.REJECTED, f"it is past the limit of {limit_bytes >> 30} GiB")
     if len(files) > 2 * MAX_FRAMES + 1:
-        return Exclusion(
-            Status.REJECTED, f"it is past the limit of {MAX_FRAMES:,} frames; split it"
-        )
+        reason = f"it is past the limit of {MAX_FRAMES:,} frames; split it"
+        return Exclusion(Status.REJECTED, reason)
     return Exclusion(Status.SKIPPED, COLD) if entry.cold else None

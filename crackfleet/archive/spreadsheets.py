@@ -1,4 +1,4 @@
-"""CSV files as people save them."""
+"""Reads CSV files as people save them, with any usual separator and with title rows."""
 
 import csv
 import io
@@ -14,24 +14,23 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def key_of(text: str) -> str:
-    """`Bridge ID`, `bridge-id` and `bridge_id` are one name."""
+    """Returns a name in snake case, so that `Bridge ID`, `bridge-id` and `bridge_id` are equal."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).strip().lower())
 
 
 def read_rows(
     data: bytes, required: Collection[str | tuple[str, ...]]
 ) -> list[tuple[int, dict[str, str]]]:
-    """The line number and trimmed cells of each row below the header that has `required`.
+    """Returns the line number and trimmed cells of each row below the header.
 
-    Of the names in a tuple, one is enough.
+    The header is the first row with all the `required` names. Of those in a tuple, one is enough.
     """
     choices = [(own,) if isinstance(own, str) else own for own in required]
     try:
         text = data.decode("utf-8-sig")
         for separator in SEPARATORS:
-            reader = csv.reader(
-                io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
-            )
+            stream = io.StringIO(text, newline=None)
+            reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
             for _, cells in zip(range(MAX_TITLE_ROWS), reader, strict=False):
                 header = [key_of(cell) for cell in cells]
                 if all(set(own) & set(header) for own in choices):

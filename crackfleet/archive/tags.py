@@ -1,4 +1,4 @@
-"""EXIF and XMP tags. Any tag may be missing or nonsense, and none may stop a photo."""
+"""Reads EXIF and XMP tags. Any tag may be missing or nonsense, and none may stop a photo."""
 
 import datetime
 import math
@@ -24,9 +24,8 @@ def read_tags(image: Image.Image) -> CameraTags:
         with using_pillow():
             main = image.getexif()
             exif, gps = main.get_ifd(IFD.Exif), main.get_ifd(IFD.GPSInfo)
-            make, model, about = (
-                _text(main.get(tag)) for tag in (Base.Make, Base.Model, Base.ImageDescription)
-            )
+            texts = (Base.Make, Base.Model, Base.ImageDescription)
+            make, model, about = (_text(main.get(tag)) for tag in texts)
     except BadFileError:
         exif, gps, make, model, about = {}, {}, "", "", ""
     xmp = _text(image.info.get("xmp"))
@@ -62,7 +61,7 @@ def _text(value: object) -> str:
 
 
 def _xmp(xmp: str, name: str) -> str:
-    """A property in lower case, written as an attribute or as an element."""
+    """Returns an XMP property in lower case, whether it is an attribute or an element."""
     match = re.search(rf""":{name}(?:\s*=\s*["']|>)([^"'<]*)""", xmp)
     return match[1].strip().lower() if match else ""
 

@@ -1,4 +1,4 @@
-"""The frames of an MP4 or MOV file."""
+"""Reads the frames of an MP4 or MOV file."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +22,8 @@ MAX_BOXES = 1_000_000
 
 
 class Video:
+    """An open video, with its count of frames and the count of pixels in each."""
+
     def __init__(self, file: Path) -> None:
         with environment(**_FFMPEG), silent_opencv():
             self._capture = cv2.VideoCapture(str(file), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
@@ -31,13 +33,11 @@ class Video:
             raise BadFileError("the video is truncated")
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         self.count = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))
-        self.pixels = int(
-            self._capture.get(cv2.CAP_PROP_FRAME_WIDTH)
-            * self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
-        )
+        width = self._capture.get(cv2.CAP_PROP_FRAME_WIDTH)
+        self.pixels = int(width * self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
 
     def frames(self) -> Iterator[np.ndarray | None]:
-        """Upright RGB, and None for each frame that the header lists but that cannot be read."""
+        """Yields each frame as upright RGB, or None if the header lists it but it is unreadable."""
         given = failed = 0
         try:
             while failed < MAX_FAILED_READS:
@@ -56,7 +56,7 @@ class Video:
 
 
 def _is_cut_short(file: Path) -> bool:
-    """Whether a top-level box runs past the end. FFmpeg would just stop there without a word."""
+    """Returns whether a top-level box runs past the end, where FFmpeg would stop silently."""
     size, at = file.stat().st_size, 0
     with file.open("rb") as stream:
         for _ in range(MAX_BOXES):

@@ -1,1 +1,1 @@
-"""Measuring each crack of a clip through its frames."""
+"""Follows each crack of a clip through its frames, and measures it."""

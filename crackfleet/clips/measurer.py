@@ -1,4 +1,4 @@
-"""One pass over a clip's frames, 16 at a time: its cracks, its scale and its windows."""
+"""Finds a clip's cracks, scale and fusion windows in one pass over its frames, 16 at a time."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -27,6 +27,8 @@ DEPTH_SAMPLES = 64  # across a frame, for the clip's median
 
 @dataclass
 class _Shot:
+    """A frame with its grey pixels, its sharpness and the camera's motion."""
+
     frame: Frame
     grey: np.ndarray
     view: FrameThumbnail
@@ -35,7 +37,7 @@ class _Shot:
 
 
 class _Spot(NamedTuple):
-    """A place for the fusion model to look at. A sure crack, a doubtful one, or a near miss."""
+    """A place for the fusion model to look at: a sure crack, a faint one, or a near miss."""
 
     priority: tuple[int, float]
     shot: _Shot
@@ -43,9 +45,10 @@ class _Spot(NamedTuple):
 
 
 class ClipMeasurer:
-    """Exhaust `windows` first; the other results are complete then.
+    """Measures the cracks of one clip while it cuts the windows for the fusion model.
 
-    `mm_per_px` is the owner's scale, which places windows in frames that have no depth.
+    Exhaust `windows` first; the other results are complete then. `mm_per_px` is the owner's scale,
+    which places windows in frames that have no depth.
     """
 
     def __init__(
@@ -56,11 +59,14 @@ class ClipMeasurer:
         self._motion: np.ndarray | None = None  # since the last measured frame
         self._depths = np.zeros(2**16, np.int64)
         self._last: _Shot | None = None
-        self._kept: list[PhotoExtract] = []
+        self._extracts: list[PhotoExtract] = []
         self.frames, self.width_px, self.height_px = 0, 0, 0
 
     def windows(self, frames: Iterable[Frame]) -> Iterator[Window]:
-        """Stretches without a scale give no window, if the framing needs one."""
+        """Measures the frames, and yields a window for each 16 of them.
+
+        If the framing needs a scale, frames without one give no window.
+        """
         stream = iter(frames)
         following = list(islice(stream, 1))
         while following:
@@ -78,19 +84,19 @@ class ClipMeasurer:
             if window := self._window(shots, spots):
                 yield window
             del shots, spots
-            self._kept = self.extracts()
+            self._extracts = self.extracts()
 
     def cracks(self) -> tuple[Crack, ...]:
-        """Widest first."""
+        """Returns the cracks of the clip, widest first."""
         return tuple(sorted(self._tracker.cracks(), key=_width, reverse=True))
 
     def extracts(self) -> list[PhotoExtract]:
-        """Of the frames that its cracks are shown on."""
+        """Returns the photo extracts of the frames that the clip's cracks are shown on."""
         shown = self._tracker.frames()
-        return [kept for kept in self._kept if kept.frame in shown]
+        return [extract for extract in self._extracts if extract.frame in shown]
 
     def depth_mm_per_px(self) -> float | None:
-        """At the median of all valid depth."""
+        """Returns the scale at the median of all valid depth, or None without any."""
         counts = self._depths[1:].cumsum()
         if not (counts[-1] and self._last and (camera := self._last.frame.camera)):
             return None
@@ -117,9 +123,9 @@ class ClipMeasurer:
         self._tracker.move(self._motion)
         self._motion = np.eye(3)
         if cracks:
-            kept = extract_photo(shot.grey, cracks, shot.frame.number)
-            self._tracker.see(kept.surface, cracks, shot.sharpness)
-            self._kept.append(kept)
+            extract = extract_photo(shot.grey, cracks, shot.frame.number)
+            self._tracker.see(extract.surface, cracks, shot.sharpness)
+            self._extracts.append(extract)
             widest = max(cracks, key=_interest)
             return _Spot(_interest(widest), shot, np.array(widest.widest_px))
         self._tracker.see_none(shot.grey.shape)
@@ -134,10 +140,8 @@ class ClipMeasurer:
         for shot in shots[1:]:
             poses.append(poses[-1] if shot.motion is None else shot.motion @ poses[-1])
         spots = sorted(spots, key=lambda spot: spot.priority, reverse=True)
-        if (
-            sum(0 < spot.priority[0] == spots[0].priority[0] for spot in spots) > 2
-        ):  # one frame's widest may be a slip
-            spots = spots[1:]
+        if sum(0 < spot.priority[0] == spots[0].priority[0] for spot in spots) > 2:
+            spots = spots[1:]  # one frame's widest may be a slip
         for _, shot, point in spots:
             place = square_on(shot.frame, point)
             if place is None and (scale := self._mm_per_px):
@@ -150,17 +154,15 @@ class ClipMeasurer:
 
 
 def _sharpest(shots: list[_Shot]) -> set[int]:
-    """The index of the sharpest frame of each stretch."""
+    """Returns the index of the sharpest frame of each stretch."""
     stretches: list[list[int]] = []
     travel = 0.0
     for index, shot in enumerate(shots):
         size = np.array(shot.grey.shape[::-1])
-        step = (
-            np.inf
-            if shot.motion is None
-            else abs(transform_points(size[None] / 2, shot.motion) / size - 0.5).max()
-        )
-        travel += step
+        if shot.motion is None:
+            travel = np.inf
+        else:
+            travel += abs(transform_points(size[None] / 2, shot.motion) / size - 0.5).max()
         if not (stretches and len(stretches[-1]) < STRETCH_FRAMES and travel < STRETCH_SHARE):
             stretches.append([])
             travel = 0.0

@@ -1,4 +1,4 @@
-"""A small copy of a frame, and the camera's motion from one to the next."""
+"""Estimates the camera's motion from one frame to the next, and the sharpness of a frame."""
 
 import cv2
 import numpy as np
@@ -13,6 +13,8 @@ MAX_ZOOM = 2.5
 
 
 class FrameThumbnail:
+    """A small copy of a frame, evened out in light, on which optical flow is computed."""
+
     def __init__(self, grey: np.ndarray) -> None:
         shrink = max(1, round(max(grey.shape) / SIDE_PX))
         height, width = (max(side // shrink, 1) for side in grey.shape)
@@ -26,11 +28,9 @@ class FrameThumbnail:
         self._to_frame = np.array([[shrink, 0, offset], [0, shrink, offset], [0, 0, 1]])
 
     def follow(self, later: FrameThumbnail) -> np.ndarray | None:
-        """From this frame's pixels to the next one's, by optical flow. None after a cut."""
-        steps = [
-            np.linspace(0.06, 0.94, count) * side
-            for count, side in zip(GRID, self._small.shape[::-1], strict=True)
-        ]
+        """Returns the homography from this frame to the next by optical flow; None after a cut."""
+        size = np.array(self._small.shape[::-1])
+        steps = [np.linspace(0.06, 0.94, n) * side for n, side in zip(GRID, size, strict=True)]
         start = np.stack(np.meshgrid(*steps), axis=-1).reshape(-1, 2).astype(np.float32)
         end, found, _ = cv2.calcOpticalFlowPyrLK(
             self._small, later._small, start, start.copy(), winSize=(16, 16), maxLevel=3
@@ -38,17 +38,16 @@ class FrameThumbnail:
         kept = found.ravel() > 0
         if np.count_nonzero(kept) < MIN_FOLLOWED:
             return None
-        motion, agree = cv2.findHomography(
-            start[kept], end[kept], cv2.RANSAC, TOLERANCE_PX, maxIters=300
-        )
+        start, end = start[kept], end[kept]
+        motion, agree = cv2.findHomography(start, end, cv2.RANSAC, TOLERANCE_PX, maxIters=300)
         if motion is None or np.count_nonzero(agree) < MIN_FOLLOWED:
             return None
-        if not is_plausible(motion, np.zeros(2), np.array(self._small.shape[::-1]), MAX_ZOOM):
+        if not is_plausible(motion, np.zeros(2), size, MAX_ZOOM):
             return None
         return later._to_frame @ motion @ np.linalg.inv(self._to_frame)
 
 
 def sharpness(grey: np.ndarray) -> float:
-    """Fine detail relative to the light. It compares views of one place, and nothing else."""
+    """Returns fine detail relative to the light. It only compares views of the same place."""
     detail = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S, ksize=3))[1]
     return float(detail[0, 0]) / (cv2.mean(grey)[0] + 1)

@@ -1,1 +1,1 @@
-"""Finding the same surface, and the same crack, in another photo."""
+"""Finds the same surface, and the same crack, in another photo."""

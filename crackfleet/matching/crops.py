@@ -1,4 +1,4 @@
-"""The pixels along a photo's cracks: the tiles near them, packed into one JPEG."""
+"""Keeps the pixels along a photo's cracks, as the tiles near them packed into one JPEG."""
 
 import math
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ QUALITY = 88
 
 
 def crop(grey: np.ndarray, cracks: Sequence[Crack]) -> PackedCrop:
+    """Packs the tiles of a photo that lie near its cracks into one JPEG."""
     near = np.zeros([math.ceil(side / TILE_PX) for side in grey.shape], np.uint8)
     for crack in cracks:
         lines = [(line // TILE_PX).astype(np.int32) for line in branches(crack.centreline)]
@@ -34,22 +35,24 @@ def crop(grey: np.ndarray, cracks: Sequence[Crack]) -> PackedCrop:
 
 
 class OpenCrop:
+    """A decoded crop, from which patches of the photo can be put together again."""
+
     def __init__(self, packed: PackedCrop) -> None:
         self._tiles = np.frombuffer(packed.tiles, "<u2").reshape(-1, 2).astype(int)
         image = np.asarray(cv2.imdecode(np.frombuffer(packed.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
         self._pixels = image.reshape(len(image) // TILE_PX, TILE_PX, -1, TILE_PX)
 
     def around(self, point: np.ndarray, reach_px: float) -> tuple[np.ndarray, np.ndarray]:
-        """A grey patch, and the x, y of its corner in the photo. What was not kept is blank."""
+        """Returns a grey patch around a point, and the x, y of its corner in the photo.
+
+        Tiles that were not kept are blank.
+        """
         away = np.abs((self._tiles + 0.5) * TILE_PX - point[::-1]).max(axis=1)
         numbers = np.flatnonzero(away <= max(reach_px + TILE_PX / 2, away.min()))
         tiles = self._pixels[numbers // self._pixels.shape[2], :, numbers % self._pixels.shape[2]]
         first = self._tiles[numbers].min(axis=0)
         rows, columns = (self._tiles[numbers] - first).T
-        patch = np.full(
-            (rows.max() + 1, TILE_PX, columns.max() + 1, TILE_PX),
-            np.median(tiles[:, ::4, ::4]),
-            np.uint8,
-        )
+        shape = rows.max() + 1, TILE_PX, columns.max() + 1, TILE_PX
+        patch = np.full(shape, np.median(tiles[:, ::4, ::4]), np.uint8)
         patch[rows, :, columns] = tiles
         return patch.reshape(len(patch) * TILE_PX, -1), first[::-1] * TILE_PX

@@ -1,4 +1,4 @@
-"""What is kept of a photo's surface, so that it can be recognised without the photo."""
+"""Builds and unpacks surface descriptors, by which a surface is recognised without its photo."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 from crackfleet.records import SurfaceDescriptor
 
 SIDE_PX = 640  # of the copy in which corners are found
+TEXTURE_PX = SIDE_PX // 2  # of the stored texture
 CORNERS, LEVELS = 1000, 8  # each level is 1.2 times smaller, so zooms of 2 or more still match
 CORNER_STEPS = 64  # to a pixel of that copy, as they are stored
 MIN_CONTRAST = 0.3  # grey levels; flatter than this is not texture
@@ -16,12 +17,17 @@ DETAIL_PATCHES, DETAIL_PX = 4, 96  # at most, across and down, and the side of e
 
 
 class Corners(NamedTuple):
+    """The ORB corners of a surface descriptor, unpacked into arrays."""
+
     points: np.ndarray  # (n, 2) x, y in the copy of `copy_size`
     bits: np.ndarray  # (n, 32) uint8 descriptors
 
 
 def describe_surface(grey: np.ndarray) -> SurfaceDescriptor:
-    """Stains and aggregate are evened out in contrast, so that any light gives the same corners."""
+    """Returns the surface descriptor of a photo: its corners, a small texture and its detail.
+
+    Stains and aggregate are evened out in contrast, so that any light gives the same corners.
+    """
     small = grey
     while max(small.shape) >= 2 * SIDE_PX and min(small.shape) > 1:
         small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
@@ -31,11 +37,11 @@ def describe_surface(grey: np.ndarray) -> SurfaceDescriptor:
     relief /= cv2.blur(np.abs(relief), (51, 51)) + MIN_CONTRAST
     even = cv2.add(relief * 32, (128.0,), dtype=cv2.CV_8U)
     finder = cv2.ORB.create(CORNERS, nlevels=LEVELS, edgeThreshold=19, fastThreshold=30)
-    corners, descriptors = (
-        finder.detectAndCompute(even, None) if min(even.shape) > 40 else ((), None)
-    )
+    large_enough = min(even.shape) > 40
+    corners, descriptors = finder.detectAndCompute(even, None) if large_enough else ((), None)
     points = np.array([corner.pt for corner in corners]) * CORNER_STEPS
-    half = cv2.resize(even, texture_size(*grey.shape[::-1]), interpolation=cv2.INTER_AREA)
+    texture_size = copy_size(grey.shape[1], grey.shape[0], TEXTURE_PX)
+    half = cv2.resize(even, texture_size, interpolation=cv2.INTER_AREA)
     return SurfaceDescriptor(
         width_px=grey.shape[1],
         height_px=grey.shape[0],
@@ -47,17 +53,15 @@ def describe_surface(grey: np.ndarray) -> SurfaceDescriptor:
 
 
 def copy_size(width_px: int, height_px: int, side_px: int = SIDE_PX) -> tuple[int, int]:
+    """Returns the width and height of a photo once it is shrunk to at most `side_px` a side."""
     shrink = max(max(width_px, height_px) / side_px, 1)
     return max(round(width_px / shrink), 1), max(round(height_px / shrink), 1)
 
 
-def texture_size(width_px: int, height_px: int) -> tuple[int, int]:
-    return copy_size(width_px, height_px, SIDE_PX // 2)
-
-
-def to_photo(surface: SurfaceDescriptor, size: tuple[int, int]) -> np.ndarray:
-    """The homography from a copy of this size to the photo's pixels."""
-    x, y = surface.width_px / size[0], surface.height_px / size[1]
+def to_photo(surface: SurfaceDescriptor, side_px: int = SIDE_PX) -> np.ndarray:
+    """Returns the homography to the photo's pixels from its copy of at most `side_px` a side."""
+    width, height = copy_size(surface.width_px, surface.height_px, side_px)
+    x, y = surface.width_px / width, surface.height_px / height
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
 
@@ -71,13 +75,13 @@ def texture_of(surface: SurfaceDescriptor) -> np.ndarray:
 
 
 def _detail(grey: np.ndarray) -> float:
-    """Fine contrast over coarser contrast. Between photos of one surface, blur lowers it."""
-    tops, lefts = (
-        np.linspace(
-            0, max(side - DETAIL_PX, 0), min(DETAIL_PATCHES, side // DETAIL_PX or 1), dtype=int
-        )
-        for side in grey.shape
-    )
+    """Returns fine contrast over coarse contrast. Between photos of one surface, blur lowers it."""
+
+    def starts(side: int) -> np.ndarray:
+        count = min(DETAIL_PATCHES, side // DETAIL_PX or 1)
+        return np.linspace(0, max(side - DETAIL_PX, 0), count, dtype=int)
+
+    tops, lefts = map(starts, grey.shape)
     patches = np.hstack([grey[y : y + DETAIL_PX, x : x + DETAIL_PX] for y in tops for x in lefts])
     blurs = [cv2.GaussianBlur(patches.astype(np.float32), (0, 0), sigma) for sigma in (1, 2, 4)]
     fine, coarse = (np.median(np.abs(a - b)[::3, ::3]) for a, b in pairwise(blurs))

@@ -1,4 +1,4 @@
-"""All that is kept of a photo's pixels."""
+"""Makes a photo extract, which is all that is kept of a photo's pixels."""
 
 from collections.abc import Sequence
 
@@ -12,4 +12,5 @@ from crackfleet.records import Crack, PhotoExtract
 def extract_photo(
     grey: np.ndarray, cracks: Sequence[Crack], frame: int | None = None
 ) -> PhotoExtract:
+    """Returns a photo's surface descriptor and, if it has cracks, the crop along them."""
     return PhotoExtract(frame, describe_surface(grey), crop(grey, cracks) if cracks else None)

@@ -1,4 +1,4 @@
-"""Which cracks of two registered photos are the same crack."""
+"""Decides which cracks of two registered photos are the same crack."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -21,21 +21,20 @@ PROBES, SAMPLES = 32, 256  # points that stand for a long line
 
 
 class DenseCentreline:
-    """A crack's centreline as close points."""
+    """A crack's centreline as closely spaced points, in a tree for finding the nearest."""
 
     def __init__(self, crack: Crack) -> None:
-        self.points = shapely.get_coordinates(
-            shapely.segmentize(shapely.from_wkb(crack.centreline), STEP_PX)
-        )
+        line = shapely.segmentize(shapely.from_wkb(crack.centreline), STEP_PX)
+        self.points = shapely.get_coordinates(line)
         self.tree = KDTree(self.points)
         self.tolerance_px = SHAPE_PX + 0.15 * crack.width_px
 
     def near(self, points: np.ndarray, tolerance_px: float) -> np.ndarray:
-        """`points` must be finite."""
+        """Returns which `points` lie within `tolerance_px` of this line. They must be finite."""
         return np.isfinite(self.tree.query(points, distance_upper_bound=tolerance_px)[0])
 
     def likeliest_shift(self, points: np.ndarray, slack_px: float) -> np.ndarray | None:
-        """The shift of at most `slack_px` that lays most of `points` on this line."""
+        """Returns the shift of at most `slack_px` that lays most of `points` on this line."""
         some = points[:: len(points) // SAMPLES + 1]
         close = some[self.near(some, slack_px)]
         if not len(close):
@@ -55,6 +54,7 @@ def link_cracks(
     other_surface: SurfaceDescriptor,
     homography: np.ndarray,
 ) -> Iterator[CrackLink]:
+    """Yields a link for each of `lines` and each of `others` that the homography lays it on."""
     if not (lines and others):
         return
     copy_px = max(max(other_surface.shape) / SIDE_PX, 2)
@@ -69,9 +69,8 @@ def link_cracks(
         meets = (boxes[:, :2] <= points.max(axis=0)) & (boxes[:, 2:] >= points.min(axis=0))
         for second in np.flatnonzero(meets.all(axis=1)).tolist():
             other = others[second]
-            most = min(
-                len(points), int(inside(transform_points(other.points, back), surface.shape).sum())
-            )
+            in_both = inside(transform_points(other.points, back), surface.shape)
+            most = min(len(points), int(in_both.sum()))
             if found := _align(points, other, most, copy_px):
                 yield CrackLink(first, second, pack_homography(found[0] @ homography), found[1])
 
@@ -79,15 +78,16 @@ def link_cracks(
 def _align(
     points: np.ndarray, other: DenseCentreline, most: int, copy_px: float
 ) -> tuple[np.ndarray, int] | None:
-    """The correction that lays `points` on the other line, and how many then lie on it."""
-    needed = max(min(SHAPE_SHARE * most, SURELY_SHARED), MIN_SHARED)
-    for slack, least in (
-        (NEAR_COPY_PX, needed),
-        (FAR_COPY_PX, max(SHAPE_SHARE * most, SURELY_SHARED)),
-    ):
+    """Returns the correction that lays `points` on the other line, and how many then lie on it.
+
+    `most` is how many points the two lines could share. Returns None if too few do.
+    """
+    needed_near = max(min(SHAPE_SHARE * most, SURELY_SHARED), MIN_SHARED)
+    needed_far = max(SHAPE_SHARE * most, SURELY_SHARED)
+    for slack, least in ((NEAR_COPY_PX, needed_near), (FAR_COPY_PX, needed_far)):
         shift = other.likeliest_shift(points, slack * copy_px) if len(points) >= least else None
         if shift is not None:
-            correction = _settled(points + shift, other) @ translation(shift)
+            correction = _refinement(points + shift, other) @ translation(shift)
             some = transform_points(points[:: len(points) // SAMPLES + 1], correction)
             shared = round(float(other.near(some, other.tolerance_px).mean()) * len(points))
             if shared >= least:
@@ -95,22 +95,20 @@ def _align(
     return None
 
 
-def _settled(points: np.ndarray, other: DenseCentreline) -> np.ndarray:
-    """A slight affine change that brings the points closer still. It is held back across the
-    crack, where the points say nothing and a width would be stretched."""
+def _refinement(points: np.ndarray, other: DenseCentreline) -> np.ndarray:
+    """Returns a slight affine change that brings the points closer still to the other line.
+
+    It is held back across the crack, where the points say nothing and a width would be stretched.
+    """
     points = points[:: len(points) // 96 + 1]
     middle = points.mean(axis=0)
     terms, change = np.column_stack([points - middle, np.ones(len(points))]), np.zeros((3, 2))
     for _ in range(3):
-        distance, nearest = other.tree.query(
-            points + terms @ change, distance_upper_bound=3 * other.tolerance_px
-        )
+        moved = points + terms @ change
+        distance, nearest = other.tree.query(moved, distance_upper_bound=3 * other.tolerance_px)
         near = np.isfinite(distance)
         stiffness = np.diag([60.0**2 * near.sum() + 1] * 2 + [1e-3])
         offsets = other.points[nearest[near]] - points[near]
         change = np.linalg.solve(terms[near].T @ terms[near] + stiffness, terms[near].T @ offsets)
-    return (
-        translation(middle)
-        @ (np.eye(3) + np.vstack([change.T, np.zeros(3)]))
-        @ translation(-middle)
-    )
+    affine = np.eye(3) + np.vstack([change.T, np.zeros(3)])
+    return translation(middle) @ affine @ translation(-middle)

@@ -1,4 +1,7 @@
-"""A track as one inspection saw it. Where photos overlap, each stretch counts once."""
+"""Builds outlines, each of which is a track as one inspection saw it.
+
+Where photos overlap, each stretch of the crack counts once.
+"""
 
 import datetime
 import functools
@@ -18,34 +21,36 @@ FINER = 1.25  # views within this factor in scale count as equally close
 
 @dataclass
 class Outline:
-    """Arrays over its points. All sizes are in the pixels of the track's chart."""
+    """A track as one inspection saw it, as arrays over its points.
+
+    All positions and sizes are in the pixels of the track's reference photo.
+    """
 
     inspection: datetime.date
     to_reference: dict[Sighting, np.ndarray]
-    pixel_of: dict[
-        Sighting, tuple[float, float]
-    ]  # one of the photo's, along the crack and across it
-    shown: list[Sighting]  # those that give a fair share of it
+    pixel_of: dict[Sighting, tuple[float, float]]  # its photo's pixel, along and across the crack
+    shown: list[Sighting]  # the sightings that give a fair share of the outline
     points: np.ndarray
     widths: np.ndarray
     steps: np.ndarray  # each point's share of the length
-    pixels: np.ndarray  # across the crack, of the photo that each point is from
-    reach: np.ndarray
+    pixels: np.ndarray  # the size of a pixel of each point's photo, across the crack
+    reach: np.ndarray  # how near to each point another must lie to be the same place
 
     @functools.cached_property
     def tree(self) -> KDTree:
         return KDTree(self.points)
 
     def max_width_of(self, sighting: Sighting) -> float:
+        """Returns the greatest width of a sighting, in the reference photo's pixels."""
         return sighting.crack.max_width_px * self.pixel_of[sighting][1]
 
     def nearest(self, points: np.ndarray, reach: np.ndarray) -> np.ndarray:
-        """The index of the outline's point at each of these, or -1 where it has none."""
+        """Returns the index of the outline's point at each of `points`, or -1 where it has none."""
         distance, index = self.tree.query(points)
         return np.where(distance <= np.maximum(reach, self.reach[index]), index, -1)
 
     def may_show(self, points: np.ndarray) -> np.ndarray:
-        """Which points of the chart lie on a line that its photos show, though not as a crack."""
+        """Returns which points lie on a line that its photos show, though not as a crack."""
         found = np.zeros(len(points), bool)
         for sighting in self.shown:
             own = transform_points(points, np.linalg.inv(self.to_reference[sighting]))
@@ -54,56 +59,42 @@ class Outline:
         return found
 
     def covers(self, points: np.ndarray) -> np.ndarray:
-        """Which points of the chart lie in the photos that it was seen in."""
-        return np.any(
-            [
-                inside(transform_points(points, np.linalg.inv(to)), sighting.photo.surface.shape)
-                for sighting, to in self.to_reference.items()
-            ],
-            axis=0,
-        )
+        """Returns which points lie within any of the photos that the outline was seen in."""
+        covered = np.zeros(len(points), bool)
+        for sighting, homography in self.to_reference.items():
+            own = transform_points(points, np.linalg.inv(homography))
+            covered |= inside(own, sighting.photo.surface.shape)
+        return covered
 
 
 def outlines(track: Track) -> list[Outline]:
-    """Oldest first."""
-    return [
-        _outline(inspection, dict(group))
-        for inspection, group in groupby(
-            track.to_reference.items(), lambda item: item[0].photo.inspection
-        )
-    ]
+    """Returns the outlines of a track, one for each inspection, oldest first."""
+    groups = groupby(track.to_reference.items(), lambda item: item[0].photo.inspection)
+    return [_outline(inspection, dict(group)) for inspection, group in groups]
 
 
 def _outline(inspection: datetime.date, to_reference: dict[Sighting, np.ndarray]) -> Outline:
+    # Each sighting gets a table with a row for each point: x, y, width, step, pixel and reach.
     tables, pixel_of = {}, {}
     for sighting, homography in to_reference.items():
         paths, widths = vertices(sighting.crack)
         along, across = pixel_sizes(paths, homography)
         points = transform_points(np.concatenate(paths), homography)
-        steps = along * np.concatenate(
-            [np.hypot(*np.diff(path, axis=0, prepend=path[:1]).T) for path in paths]
-        )
+        gaps = [np.hypot(*np.diff(path, axis=0, prepend=path[:1]).T) for path in paths]
+        steps = along * np.concatenate(gaps)
         reach = np.maximum(along, across) * (TOLERANCE_PX + sighting.crack.width_px / 2)
         table = np.column_stack([points, np.concatenate(widths) * across, steps, across, reach])
         table = table[np.isfinite(reach)]
-        if len(table):  # a far end of a long crack may lie beyond the chart's horizon
-            tables[sighting], pixel_of[sighting] = (
-                table,
-                (float(np.nanmedian(along)), float(np.nanmedian(across))),
-            )
+        if len(table):  # a far end of a long crack may lie beyond the reference photo's horizon
+            tables[sighting] = table
+            pixel_of[sighting] = float(np.nanmedian(along)), float(np.nanmedian(across))
     finest = min(across for _, across in pixel_of.values())
-    order = sorted(
-        tables,
-        key=lambda s: (
-            int(np.log(pixel_of[s][1] / finest) / np.log(FINER)),
-            -tables[s][:, 3].sum(),
-        ),
-    )
+    coarseness = {s: int(np.log(pixel_of[s][1] / finest) / np.log(FINER)) for s in tables}
+    order = sorted(tables, key=lambda s: (coarseness[s], -tables[s][:, 3].sum()))
     kept, shown = tables[order[0]], order[:1]
     for sighting in order[1:]:
-        fresh = tables[sighting][
-            KDTree(kept[:, :2]).query(tables[sighting][:, :2])[0] > tables[sighting][:, 5]
-        ]
+        table = tables[sighting]
+        fresh = table[KDTree(kept[:, :2]).query(table[:, :2])[0] > table[:, 5]]
         kept = np.vstack([kept, fresh])
         if fresh[:, 3].sum() >= ADDED_PX * pixel_of[sighting][0]:
             shown.append(sighting)

@@ -1,4 +1,4 @@
-"""All the photos of one bridge, and which of them show the same concrete and the same cracks."""
+"""The graph of a bridge's photos, which joins those that show the same concrete and cracks."""
 
 import datetime
 import functools
@@ -32,6 +32,9 @@ MIN_OVERLAP = 0.08  # of a photo, for a pair that is only inferred from two othe
 ON_REJECTED_LINE_PX = 16  # with room for the error of a registration
 MAX_INFERRED = 6  # pairs for each photo
 
+type _Pair = tuple[Photo, Photo]
+type _Inspections = dict[tuple[Photo, int], set[datetime.date]]  # that each crack is linked to
+
 
 @dataclass(eq=False)
 class Photo:
@@ -40,23 +43,23 @@ class Photo:
     key: PhotoKey
     surface: SurfaceDescriptor
     cracks: Sequence[Crack]
-    inspection: datetime.date  # its first day
+    inspection: datetime.date  # the first day of its inspection
     finest_px: float = SHARP_FINEST_PX
     rejected_lines: bytes = b""
     kept_in: str = ""  # as in `Result`
 
     @property
     def model(self) -> str:
-        """The version of the segmenter that read it, without that of a clip's fusion model."""
+        """Returns the version of the segmenter that read it, without a clip's fusion model."""
         return self.key.model_version.partition("+")[0]
 
     @property
     def complete(self) -> bool:
-        """Whether `cracks` are all that it shows, which is not so for a frame."""
+        """Returns whether `cracks` are all that the photo shows, which is not so for a frame."""
         return self.key.frame is None
 
     def may_show(self, points: np.ndarray) -> np.ndarray:
-        """Which of these points lie on a line that it shows, though not as a crack."""
+        """Returns which points lie on a line that the photo shows, though not as a crack."""
         if has_dark_line(self.surface, points):
             return np.ones(len(points), bool)
         lines = shapely.from_wkb(self.rejected_lines or None)
@@ -64,13 +67,20 @@ class Photo:
 
     @functools.cached_property
     def match_key(self) -> str:
-        """Its stored links are by the numbers of its cracks, which a correction can add to."""
+        """Returns the key under which the photo's matches are stored.
+
+        Links refer to cracks by number, so the key changes when a correction restores a crack.
+        """
         restored = b"".join(crack.centreline for crack in self.cracks if crack.restored)
         return str(self.key) + (f"+{hashlib.sha256(restored).hexdigest()[:12]}" if restored else "")
 
 
 class PhotoGraph:
-    """`known` holds the outcome of pairs tried before. `wanted` says which pairs matter."""
+    """Registers the likely pairs of a bridge's photos, and links the cracks that they share.
+
+    `known` holds the outcome of pairs tried before. `wanted` says which pairs matter.
+    `neighbours[a][b]` is the homography from photo `a` to photo `b`.
+    """
 
     def __init__(
         self,
@@ -87,18 +97,15 @@ class PhotoGraph:
             lambda photo: [DenseCentreline(crack) for crack in photo.cracks]
         )
         dates = sorted({photo.inspection for photo in self.photos})
-        listed = shortlist(
-            [p.surface for p in self.photos], [dates.index(p.inspection) for p in self.photos]
-        )
+        inspections = [dates.index(photo.inspection) for photo in self.photos]
+        listed = shortlist([photo.surface for photo in self.photos], inspections)
         pairs = [(self.photos[first], self.photos[second]) for first, second in sorted(listed)]
         self._try(pair for pair in pairs if wanted(*pair))
         self._try(self._inferred(set(pairs)))
 
-    def _try(self, pairs: Iterable[tuple[Photo, Photo]]) -> None:
+    def _try(self, pairs: Iterable[_Pair]) -> None:
         for first, second in pairs:
-            match = self._known.get((first.match_key, second.match_key)) or self._match(
-                first, second
-            )
+            match = self._match(first, second)
             self.matches.append(match)
             if match.homography:
                 homography = unpack_homography(match.homography)
@@ -107,57 +114,48 @@ class PhotoGraph:
                 self.links += [(first, second, found) for found in match.links]
 
     def _match(self, first: Photo, second: Photo) -> PhotoMatch:
-        homography = register(first.surface, second.surface)
-        if homography is None:
-            return PhotoMatch(first.match_key, second.match_key, None, ())
-        links = link_cracks(
-            self._lines(first), first.surface, self._lines(second), second.surface, homography
-        )
-        return PhotoMatch(
-            first.match_key, second.match_key, pack_homography(homography), tuple(links)
-        )
+        """Returns the known outcome for a pair, or else registers it and links its cracks."""
+        keys = first.match_key, second.match_key
+        if keys in self._known:
+            return self._known[keys]
+        if (homography := register(first.surface, second.surface)) is None:
+            return PhotoMatch(*keys, None, ())
+        lines, others = self._lines(first), self._lines(second)
+        links = link_cracks(lines, first.surface, others, second.surface, homography)
+        return PhotoMatch(*keys, pack_homography(homography), tuple(links))
 
-    def _inferred(self, tried: set[tuple[Photo, Photo]]) -> list[tuple[Photo, Photo]]:
-        """A photo's cracks may lie in a strip that it shares with a neighbour's neighbour, too
-        narrow for the shortlist. Only cracks that an inspection has not shown are sought."""
-        met: dict[tuple[Photo, int], set[datetime.date]] = {}
+    def _inferred(self, tried: set[_Pair]) -> list[_Pair]:
+        """Returns further pairs to try, each of a photo and a neighbour's neighbour.
+
+        A photo's cracks may lie in a strip that the two share, too narrow for the shortlist. Only
+        cracks that an inspection has not shown are sought.
+        """
+        met: _Inspections = {}
         for first, second, found in self.links:
             met.setdefault((first, found.first), set()).add(second.inspection)
             met.setdefault((second, found.second), set()).add(first.inspection)
-        pairs: dict[tuple[Photo, Photo], None] = {}
-        for photo, around in self.neighbours.items():
-            wanted = self._beyond(photo, around, met, tried) if photo.cracks else []
-            pairs |= dict.fromkeys(wanted[:MAX_INFERRED])
-        return list(pairs)
+        cracked = (photo for photo in self.photos if photo.cracks)
+        pairs = (pair for photo in cracked for pair in self._beyond(photo, met, tried))
+        return list(dict.fromkeys(pairs))
 
-    def _beyond(
-        self,
-        photo: Photo,
-        around: dict[Photo, np.ndarray],
-        met: dict[tuple[Photo, int], set[datetime.date]],
-        tried: set[tuple[Photo, Photo]],
-    ) -> list[tuple[Photo, Photo]]:
+    def _beyond(self, photo: Photo, met: _Inspections, tried: set[_Pair]) -> list[_Pair]:
+        """Returns the best untried pairs with a neighbour's neighbour, largest overlap first."""
+        around = self.neighbours[photo]
         routes = {
             far: (homography, onward)
             for near, homography in around.items()
             for far, onward in self.neighbours[near].items()
             if far is not photo and far not in around
         }
-        found = []
+        found, numbers = [], range(len(photo.cracks))
         for far, (homography, onward) in routes.items():
             pair = (photo, far) if photo.match_key < far.match_key else (far, photo)
-            unmet = [
-                n for n in range(len(photo.cracks)) if far.inspection not in met.get((photo, n), ())
-            ]
+            unmet = [n for n in numbers if far.inspection not in met.get((photo, n), ())]
             if pair in tried or not unmet:
                 continue
             through = onward @ homography
             shared = overlap(photo.surface.shape, through, far.surface.shape)
-            if shared >= MIN_OVERLAP and any(
-                inside(
-                    transform_points(self._lines(photo)[n].points[::8], through), far.surface.shape
-                ).any()
-                for n in unmet
-            ):
+            laid = (transform_points(self._lines(photo)[n].points[::8], through) for n in unmet)
+            if shared >= MIN_OVERLAP and any(inside(at, far.surface.shape).any() for at in laid):
                 found.append((-shared, far.match_key, pair))
-        return [pair for _, _, pair in sorted(found, key=lambda item: item[:2])]
+        return [pair for _, _, pair in sorted(found, key=lambda item: item[:2])[:MAX_INFERRED]]

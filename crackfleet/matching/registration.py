@@ -1,4 +1,4 @@
-"""Whether two photos show the same concrete, and the homography between them."""
+"""Decides whether two photos show the same concrete, and finds the homography between them."""
 
 import math
 from typing import NamedTuple
@@ -8,19 +8,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from crackfleet.geometry import is_plausible, transform_points, zoom_at
-from crackfleet.matching.descriptors import (
-    Corners,
-    copy_size,
-    corners_of,
-    texture_of,
-    texture_size,
-    to_photo,
-)
+from crackfleet.matching.descriptors import TEXTURE_PX, Corners, corners_of, texture_of, to_photo
 from crackfleet.records import SurfaceDescriptor
 
 MIN_ROUGH_CORNERS, MIN_CORNERS, AMPLE_CORNERS = 4, 12, 80  # that agree on a fit
 GUIDED_PX, GUIDED_BITS = 6.0, 72
-RATIO, TOLERANCE_PX = 0.85, 3.0
+RATIO = 0.85  # of the distance to the second best corner, that the best must stay under
+FIT_PX = 3.0  # a corner agrees with a fit if it lands this close
 MAX_ZOOM = 4.0
 # Look-alike piers share joints, bolts and lettering, but not the grain between them. Chance gives
 # an agreement of 0, and two views of one surface 0.5 to 0.8.
@@ -37,39 +31,31 @@ class _Fit(NamedTuple):
 
 
 def register(first: SurfaceDescriptor, second: SurfaceDescriptor) -> np.ndarray | None:
-    """From the first photo's pixels to the second's."""
+    """Returns the homography from the first photo to the second, or None if they do not match."""
     own, theirs = corners_of(first), corners_of(second)
     if min(len(own.points), len(theirs.points)) < MIN_CORNERS:
         return None
     start, end = _likely_pairs(own, theirs, 0)
     fit = _fit(start, end)
     if not fit or len(fit.points) < AMPLE_CORNERS:  # with much overlap, half the corners are enough
-        start, end = map(
-            np.concatenate, zip((start, end), _likely_pairs(own, theirs, 1), strict=True)
-        )
+        more_start, more_end = _likely_pairs(own, theirs, 1)
+        start, end = np.concatenate([start, more_start]), np.concatenate([end, more_end])
         fit = _fit(start, end) or _rough_fit(start, end)
     for _ in range(2):
         if fit and len(fit.points) < AMPLE_CORNERS:
             fit = _fit(*_guided(own, theirs, fit.homography))
-    if not (
-        fit
-        and is_plausible(fit.homography, fit.points.min(axis=0), fit.points.max(axis=0), MAX_ZOOM)
-    ):
+    if not fit:
         return None
-    there, here = (
-        to_photo(surface, copy_size(surface.width_px, surface.height_px))
-        for surface in (second, first)
-    )
+    if not is_plausible(fit.homography, fit.points.min(axis=0), fit.points.max(axis=0), MAX_ZOOM):
+        return None
+    here, there = to_photo(first), to_photo(second)
     homography = there @ fit.homography @ np.linalg.inv(here)
-    return (
-        homography
-        if is_same_surface(first, second, homography, transform_points(fit.points, here))
-        else None
-    )
+    points = transform_points(fit.points, here)
+    return homography if is_same_surface(first, second, homography, points) else None
 
 
 def _likely_pairs(own: Corners, theirs: Corners, first: int) -> tuple[np.ndarray, np.ndarray]:
-    """For every second corner from `first`, the other photo's that is clearly most like it."""
+    """Pairs every second corner from `first` with the other photo's that is clearly most alike."""
     distances, nearest = cv2.batchDistance(
         own.bits[first::2], theirs.bits, cv2.CV_32S, normType=cv2.NORM_HAMMING, K=2
     )
@@ -80,9 +66,7 @@ def _likely_pairs(own: Corners, theirs: Corners, first: int) -> tuple[np.ndarray
 def _fit(start: np.ndarray, end: np.ndarray) -> _Fit | None:
     if len(start) < MIN_CORNERS:
         return None
-    homography, agree = cv2.findHomography(
-        start, end, cv2.USAC_DEFAULT, TOLERANCE_PX, maxIters=2000
-    )
+    homography, agree = cv2.findHomography(start, end, cv2.USAC_DEFAULT, FIT_PX, maxIters=2000)
     if homography is None or np.count_nonzero(agree) < MIN_CORNERS:
         return None
     held = start[agree.ravel() > 0]
@@ -90,7 +74,7 @@ def _fit(start: np.ndarray, end: np.ndarray) -> _Fit | None:
 
 
 def _rough_fit(start: np.ndarray, end: np.ndarray) -> _Fit | None:
-    """A much closer photo, or a narrow overlap, leaves just enough for a shift, turn and zoom."""
+    """Fits only a shift, turn and zoom: all that a much closer photo or narrow overlap allows."""
     if len(start) < MIN_ROUGH_CORNERS:
         return None
     similarity, agree = cv2.estimateAffinePartial2D(start, end, None, cv2.RANSAC, GUIDED_PX, 1000)
@@ -100,70 +84,53 @@ def _rough_fit(start: np.ndarray, end: np.ndarray) -> _Fit | None:
 
 
 def _guided(own: Corners, theirs: Corners, homography: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of corners that are fairly alike, and lie about where the homography says."""
+    """Returns pairs of corners that are fairly alike and lie about where the homography says."""
     expected = KDTree(np.nan_to_num(transform_points(own.points, homography), nan=-1e6))
     near = expected.sparse_distance_matrix(KDTree(theirs.points), GUIDED_PX, output_type="ndarray")
-    alike = near[
-        np.bitwise_count(own.bits[near["i"]] ^ theirs.bits[near["j"]]).sum(axis=1) <= GUIDED_BITS
-    ]
+    bits_apart = np.bitwise_count(own.bits[near["i"]] ^ theirs.bits[near["j"]]).sum(axis=1)
+    alike = near[bits_apart <= GUIDED_BITS]
     return own.points[alike["i"]], theirs.points[alike["j"]]
 
 
 def is_same_surface(
     first: SurfaceDescriptor, second: SurfaceDescriptor, homography: np.ndarray, points: np.ndarray
 ) -> bool:
-    """Whether the grain agrees in most of the area around these points of the first photo."""
-    sizes = [texture_size(surface.width_px, surface.height_px) for surface in (first, second)]
-    here, there = to_photo(first, sizes[0]), to_photo(second, sizes[1])
-    across, points = (
-        np.linalg.solve(there, homography @ here),
-        transform_points(points, np.linalg.inv(here)),
-    )
-    textures = [texture_of(first), texture_of(second)]
+    """Returns whether the grain agrees in most of the area around `points` of the first photo."""
+    here, there = to_photo(first, TEXTURE_PX), to_photo(second, TEXTURE_PX)
+    across = np.linalg.solve(there, homography @ here)
+    points = transform_points(points, np.linalg.inv(here))
+    coarse, fine = texture_of(first), texture_of(second)
     if zoom_at(across, points.mean(axis=0)) < 1:  # compare in the coarser of the two
-        across, points, textures = (
-            np.linalg.inv(across),
-            transform_points(points, across),
-            textures[::-1],
-        )
-    coarse, fine = textures
+        across, points = np.linalg.inv(across), transform_points(points, across)
+        coarse, fine = fine, coarse
     zoom, size = zoom_at(across, points.mean(axis=0)), coarse.shape[::-1]
     if not math.isfinite(zoom):
         return False
     if zoom > 1.3:
         fine = cv2.GaussianBlur(fine, (0, 0), 0.4 * zoom)
-    laid = cv2.warpPerspective(
-        np.maximum(fine, 1), across, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    )
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    laid = cv2.warpPerspective(np.maximum(fine, 1), across, size, flags=flags)
     area, hull = np.zeros(coarse.shape, np.uint8), cv2.convexHull(points.round().astype(np.int32))
     cv2.fillConvexPoly(area, hull, 1)
     cv2.polylines(area, [hull], True, 1, round(2 * SURROUNDINGS * max(size)))
     area[cv2.erode(laid, np.ones((7, 7), np.uint8)) == 0] = 0
     signs = [cv2.blur(image, (2, 2)) > cv2.blur(image, (8, 8)) for image in (coarse, laid)]
-    counts, alike = (
-        cv2.boxFilter(part, cv2.CV_16U, (CELL_PX,) * 2, normalize=False)[
-            :: CELL_PX // 2, :: CELL_PX // 2
-        ]
-        for part in (area, area & (signs[0] == signs[1]))
-    )
+    counts, alike = _cell_sums(area), _cell_sums(area & (signs[0] == signs[1]))
     full = counts > CELL_PX**2 / 2
-    return bool(
-        full.sum() >= MIN_CELLS
-        and np.quantile(2 * (alike[full] / counts[full]) - 1, 0.35) >= MIN_AGREEMENT
-    )
+    agreement = 2 * (alike[full] / counts[full]) - 1
+    return bool(full.sum() >= MIN_CELLS and np.quantile(agreement, 0.35) >= MIN_AGREEMENT)
+
+
+def _cell_sums(mask: np.ndarray) -> np.ndarray:
+    sums = cv2.boxFilter(mask, cv2.CV_16U, (CELL_PX, CELL_PX), normalize=False)
+    return sums[:: CELL_PX // 2, :: CELL_PX // 2]
 
 
 def has_dark_line(surface: SurfaceDescriptor, points: np.ndarray) -> bool:
-    """Whether even the small stored texture shows a line here, which the segmenter then missed."""
+    """Returns whether even the small stored texture shows a line that the segmenter missed here."""
     texture = texture_of(surface)
-    darkest = cv2.erode(
-        cv2.subtract(texture, cv2.blur(texture, (9, 9)), dtype=cv2.CV_16S),
-        np.ones((3, 3), np.uint8),
-    )
-    at = (
-        transform_points(points, np.linalg.inv(to_photo(surface, texture.shape[::-1])))
-        .round()
-        .astype(int)
-    )
-    x, y = at.clip(0, np.array(texture.shape[::-1]) - 1).T
+    relief = cv2.subtract(texture, cv2.blur(texture, (9, 9)), dtype=cv2.CV_16S)
+    darkest = cv2.erode(relief, np.ones((3, 3), np.uint8))
+    at = transform_points(points, np.linalg.inv(to_photo(surface, TEXTURE_PX)))
+    x, y = at.round().astype(int).clip(0, np.array(texture.shape[::-1]) - 1).T
     return bool(np.median(darkest[y, x]) < np.quantile(darkest[::4, ::4], 0.08))

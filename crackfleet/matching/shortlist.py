@@ -1,4 +1,4 @@
-"""Which pairs of a bridge's photos are worth registering, at a cost linear in the photos.
+"""Picks the pairs of a bridge's photos that are worth registering, at a cost linear in the photos.
 
 Corners of the same spot have descriptors that differ in few bits, so now and then a whole slice of
 them is equal. Sorting all corners by a slice brings those together, and each vouches for its pair.
@@ -24,7 +24,10 @@ PER_INSPECTION = 4  # pairs for each photo
 def shortlist(
     surfaces: Sequence[SurfaceDescriptor], inspections: Sequence[int]
 ) -> set[tuple[int, int]]:
-    """Pairs of indices, the lower first. `inspections` numbers each look's inspection."""
+    """Returns the pairs worth registering, as indices into `surfaces` with the lower first.
+
+    `inspections` gives the number of each surface descriptor's inspection.
+    """
     if len(surfaces) <= ALL_PAIRS_UP_TO:
         return {(first, second) for second in range(len(surfaces)) for first in range(second)}
     pairs, votes = np.unique(_votes(surfaces), return_counts=True)
@@ -34,15 +37,14 @@ def shortlist(
     group = own * (max(inspections) + 1) + np.asarray(inspections)[other]
     order = np.lexsort([other, -np.tile(votes, 2), group])
     firsts, counts = np.searchsorted(group[order], group[order]), np.tile(votes, 2)[order]
-    kept = (np.arange(len(order)) - firsts < PER_INSPECTION) & (
-        counts >= MIN_SHARE * counts[firsts]
-    )
+    ranks = np.arange(len(order)) - firsts
+    kept = (ranks < PER_INSPECTION) & (counts >= MIN_SHARE * counts[firsts])
     best = order[kept] % max(len(pairs), 1)
     return set(zip(low[best].tolist(), high[best].tolist(), strict=True))
 
 
 def _votes(surfaces: Sequence[SurfaceDescriptor]) -> np.ndarray:
-    """For each two corners that are alike, `first * len(looks) + second` of their photos."""
+    """Returns `first * len(surfaces) + second` of the photos of each two corners that are alike."""
     parts = [corners_of(surface).bits for surface in surfaces]
     descriptors = np.concatenate(parts)
     photos = np.repeat(np.arange(len(surfaces), dtype=np.int32), [len(part) for part in parts])
@@ -52,9 +54,8 @@ def _votes(surfaces: Sequence[SurfaceDescriptor]) -> np.ndarray:
     found = [np.empty(0, np.int64)]
     for first in range(0, 2 * SLICES if count else 0, 2):
         keys = np.ascontiguousarray(descriptors[:, first : first + 4]).view("<u4")[:, 0]
-        packed = np.sort(
-            (keys.astype(np.uint64) >> 32 - bits << 32) | np.arange(count, dtype=np.uint64)
-        )
+        high_half = keys.astype(np.uint64) >> (32 - bits) << 32
+        packed = np.sort(high_half | np.arange(count, dtype=np.uint64))
         rows, keys = packed.view("<u4").reshape(-1, 2).T
         for step in range(1, NEIGHBOURS + 1):
             met = np.flatnonzero(keys[step:] == keys[:-step])

@@ -1,4 +1,4 @@
-"""Tracks: the sightings of one physical crack, laid over each other in one photo's pixels."""
+"""Builds tracks: the sightings of one physical crack, laid over each other in one photo."""
 
 import datetime
 import hashlib
@@ -17,8 +17,13 @@ from crackfleet.records import Crack, TrackAnchor
 
 ANCHOR_PX = 6  # a new model's centreline passes this close to the old one's
 
+# For each sighting, its links: the points shared, the other sighting, and the homography from it.
+type _Edges = dict[Sighting, list[tuple[int, Sighting, np.ndarray]]]
+
 
 class Sighting(NamedTuple):
+    """One crack in one photo."""
+
     photo: Photo
     number: int  # among the photo's cracks
 
@@ -33,28 +38,27 @@ class Sighting(NamedTuple):
 
 @dataclass
 class Track:
-    """The chart is the pixel grid of the longest sighting in the latest inspection."""
+    """The sightings of one physical crack, each with its homography to the reference photo.
+
+    The reference photo is that of the longest sighting in the latest inspection.
+    """
 
     to_reference: dict[Sighting, np.ndarray]  # oldest first
     id: str = ""
 
 
 def find_tracks(graph: PhotoGraph) -> list[Track]:
-    edges: dict[Sighting, list[tuple[int, Sighting, np.ndarray]]] = {
-        Sighting(photo, number): [] for photo in graph.photos for number in range(len(photo.cracks))
-    }
+    """Groups the linked cracks of a bridge's photos into tracks, oldest first and without ids."""
+    sightings = [Sighting(photo, n) for photo in graph.photos for n in range(len(photo.cracks))]
+    edges: _Edges = {sighting: [] for sighting in sightings}
     for first, second, link in graph.links:
-        one, other, homography = (
-            Sighting(first, link.first),
-            Sighting(second, link.second),
-            unpack_homography(link.homography),
-        )
+        one, other = Sighting(first, link.first), Sighting(second, link.second)
+        homography = unpack_homography(link.homography)
         edges[other].append((link.shared, one, homography))
         edges[one].append((link.shared, other, np.linalg.inv(homography)))
     tracks, placed = [], set[Sighting]()
-    for sighting in sorted(
-        edges, key=lambda s: (s.photo.inspection, s.crack.length_px, s.order), reverse=True
-    ):
+    sightings.sort(key=lambda s: (s.photo.inspection, s.crack.length_px, s.order), reverse=True)
+    for sighting in sightings:
         if sighting not in placed:
             to_reference = dict(_lay_over(sighting, edges, placed))
             placed |= to_reference.keys()
@@ -63,22 +67,18 @@ def find_tracks(graph: PhotoGraph) -> list[Track]:
 
 
 def _lay_over(
-    root: Sighting,
-    edges: dict[Sighting, list[tuple[int, Sighting, np.ndarray]]],
-    placed: set[Sighting],
+    root: Sighting, edges: _Edges, placed: set[Sighting]
 ) -> Iterator[tuple[Sighting, np.ndarray]]:
-    """Each sighting's homography to the anchor, by the fewest and then the longest links.
+    """Yields each linked sighting and its homography to `root`, by the fewest, longest links.
 
-    One that would lie wholly beyond the chart's horizon is left to begin a track of its own.
+    One that would lie wholly beyond the reference photo's horizon is left to begin a track of its
+    own.
     """
     waiting, done, count = [(0, 0, 0, root, np.eye(3))], set(), 0
     while waiting:
         hops, _, _, sighting, to_root = heapq.heappop(waiting)
-        if (
-            sighting not in done
-            and sighting not in placed
-            and (not hops or _is_in_front(sighting, to_root))
-        ):
+        is_free = sighting not in done and sighting not in placed
+        if is_free and (not hops or _is_in_front(sighting, to_root)):
             done.add(sighting)
             yield sighting, to_root
             for shared, other, to_seen in edges[sighting]:
@@ -88,17 +88,16 @@ def _lay_over(
 
 
 def _is_in_front(sighting: Sighting, to_reference: np.ndarray) -> bool:
-    return bool(
-        np.isfinite(pixel_sizes(branches(sighting.crack.centreline), to_reference)[1]).any()
-    )
+    _, across = pixel_sizes(branches(sighting.crack.centreline), to_reference)
+    return bool(np.isfinite(across).any())
 
 
 def name_tracks(
     bridge_id: str, tracks: Sequence[Track], anchors: Sequence[TrackAnchor]
 ) -> list[TrackAnchor]:
-    """Give each track its id, and return the marks that will keep it.
+    """Gives each track its id, and returns the track anchors that will keep it.
 
-    A mark ties an id to a point of a photo, so it outlasts a move, a rescore and a late upload.
+    An anchor ties an id to a point of a photo, so it outlasts a move, a rescore and a late upload.
     Where tracks join, the id given first stays. Where one splits, its larger part keeps it.
     """
     by_place: dict[str, list[TrackAnchor]] = {}
@@ -112,9 +111,8 @@ def name_tracks(
         for anchor in _anchors_on(sighting, by_place.get(_place(sighting), ()))
     )
     taken, now = set(), max(births.values(), default=0) + 1
-    for track_id, index in sorted(
-        claims, key=lambda claim: (births[claim[0]], -claims[claim], claim)
-    ):
+    by_precedence = sorted(claims, key=lambda claim: (births[claim[0]], -claims[claim], claim))
+    for track_id, index in by_precedence:
         if track_id not in taken and not tracks[index].id:
             tracks[index].id = track_id
             taken.add(track_id)
@@ -136,11 +134,8 @@ def _anchors_on(sighting: Sighting, anchors: Sequence[TrackAnchor]) -> list[Trac
         return []
     points = shapely.points([(anchor.x, anchor.y) for anchor in anchors])
     away = shapely.distance(shapely.from_wkb(sighting.crack.centreline), points)
-    return [
-        anchor
-        for anchor, px in zip(anchors, away, strict=True)
-        if px <= ANCHOR_PX + sighting.crack.width_px / 2
-    ]
+    reach_px = ANCHOR_PX + sighting.crack.width_px / 2
+    return [anchor for anchor, px in zip(anchors, away, strict=True) if px <= reach_px]
 
 
 def _place(sighting: Sighting) -> str:

@@ -1,4 +1,4 @@
-"""Where each inspection photographed a track's widest spot, whether or not it found a crack."""
+"""Finds each inspection's photo of a track's widest spot, whether or not it shows a crack."""
 
 import datetime
 from collections.abc import Iterator, Sequence
@@ -14,9 +14,9 @@ from crackfleet.matching.tracks import Sighting
 def viewpoints(
     outlines: Sequence[Outline], best: Sequence[Sighting], graph: PhotoGraph
 ) -> Iterator[tuple[Photo, Sighting | None, np.ndarray]]:
-    """For each inspection a photo, its sighting, and the homography to it from the latest one.
+    """Yields for each inspection a photo, its sighting, and the homography from the latest photo.
 
-    `best` has a sighting for each outline.
+    `best` has a sighting for each outline. The sighting is None where the crack was not found.
     """
     latest, found = best[-1], dict[datetime.date, tuple[Photo, Sighting | None, np.ndarray]]()
     if len(outlines) == 1 and not graph.neighbours[latest.photo]:
@@ -31,13 +31,8 @@ def viewpoints(
         if photo.inspection not in found and shows(photo, homography):
             found[photo.inspection] = photo, None, homography
     for outline, first in zip(outlines, best, strict=True):
-        views = [
-            (
-                sighting.photo,
-                sighting,
-                np.linalg.solve(outline.to_reference[sighting], to_reference),
-            )
-            for sighting in (first, *outline.shown)
-        ]
-        found[outline.inspection] = next((v for v in views if shows(v[0], v[2])), views[0])
+        sightings = first, *outline.shown
+        to_own = {s: np.linalg.solve(outline.to_reference[s], to_reference) for s in sightings}
+        chosen = next((s for s in sightings if shows(s.photo, to_own[s])), first)
+        found[outline.inspection] = chosen.photo, chosen, to_own[chosen]
     yield from (found[date] for date in sorted(found))

@@ -13,7 +13,7 @@ type Where = str | os.PathLike[str] | Location
 
 
 def locate(where: Where) -> Location:
-    """The location of a local path or an `s3://` URL."""
+    """Returns the location of a local path or an `s3://` URL."""
     if isinstance(where, Location):
         return where
     text = os.fspath(where)

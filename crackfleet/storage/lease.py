@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 
 class Versioned(Protocol):
+    """A file that can be replaced on the condition that nobody else has changed it."""
+
     def read(self) -> bytes: ...
     def version(self) -> str | None: ...
     def swap(self, data: bytes, version: str | None) -> str: ...
@@ -29,6 +31,7 @@ class Versioned(Protocol):
 
 @contextmanager
 def hold_lease(file: Versioned) -> Iterator[Callable[[], None]]:
+    """Holds `file` as a lock during the block, and yields a check that raises if it is lost."""
     lease = _Lease(file)
     stop = threading.Event()
 
@@ -73,13 +76,13 @@ class _Lease:
                 self._renewed_at = started
 
     def check(self) -> None:
-        """Make sure that nobody can take over for some seconds to come."""
+        """Makes sure that nobody can take over the lease for some seconds to come."""
         if time.monotonic() - self._renewed_at > EXPIRY_S / 3:
             self.renew()
 
 
 def _wait_until_free(file: Versioned) -> str | None:
-    """The version of a dead holder's lease, or None when there is no lease."""
+    """Waits, then returns the version of a dead holder's lease, or None if there is no lease."""
     first = file.version()
     if first is not None:
         log.info("The tables are locked. Waiting up to %.0f s for a sign of life.", EXPIRY_S)

@@ -20,6 +20,8 @@ from crackfleet.storage.location import (
 
 
 class LocalLocation(Location):
+    """A file or folder on a local or mounted disk."""
+
     def read(self) -> bytes:
         with self._explained():
             return Path(self.url).read_bytes()
@@ -63,7 +65,7 @@ class LocalLocation(Location):
 
     @contextmanager
     def lock(self) -> Iterator[Check]:
-        """The kernel holds the lock, so it ends with the process."""
+        """Holds this file as a kernel lock, which ends with the process."""
         import filelock
 
         lock = filelock.FileLock(self.url, timeout=0)
@@ -71,9 +73,8 @@ class LocalLocation(Location):
             try:
                 lock.acquire()
             except filelock.Timeout:
-                raise ConflictError(
-                    f"{self}: another run is writing here; wait for it to end"
-                ) from None
+                message = f"{self}: another run is writing here; wait for it to end"
+                raise ConflictError(message) from None
         try:
             yield check_nothing
         finally:
@@ -81,6 +82,7 @@ class LocalLocation(Location):
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turns an `OSError` in the block into a `StorageError` that names this location."""
         try:
             yield
         except FileNotFoundError as error:
@@ -96,7 +98,7 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
 def _walk(
     folder: str, prefix: str, ignore: Ignore, deep: bool, above: set[tuple[int, int]]
 ) -> Iterator[Entry]:
-    """Follows links, but never back into a folder `above`."""
+    """Yields the files below a folder. It follows links, but never back into a folder `above`."""
     for item in sorted(os.scandir(folder), key=lambda item: item.name):
         if ignore(item.name):
             continue
@@ -106,9 +108,8 @@ def _walk(
             if path != prefix + item.name:
                 yield Entry(path, 0, "", problem="its name is not valid UTF-8; rename it")
             elif stat.S_ISREG(status.st_mode):
-                yield Entry(
-                    path, status.st_size, str(status.st_mtime_ns), modified_s=status.st_mtime
-                )
+                stamp = str(status.st_mtime_ns)
+                yield Entry(path, status.st_size, stamp, modified_s=status.st_mtime)
             elif deep and stat.S_ISDIR(status.st_mode) and _identity(status) not in above:
                 yield from _walk(item.path, f"{path}/", ignore, deep, above | {_identity(status)})
         except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""What every kind of storage offers."""
+"""The interface that every kind of storage offers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ def check_nothing() -> None:
 
 
 class Entry(NamedTuple):
-    """One line of a listing. `path` is relative to the listed folder."""
+    """One file of a listing, whose `path` is relative to the listed folder."""
 
     path: str
     size: int
@@ -62,7 +62,7 @@ class Location(ABC):
             return None
 
     def names(self) -> list[str]:
-        """The files directly in this folder, if it is there."""
+        """Returns the names of the files directly in this folder, or none if it is missing."""
         try:
             return [entry.path for entry in self.walk(deep=False)]
         except MissingError:
@@ -73,50 +73,50 @@ class Location(ABC):
             (self / entry.path).delete()
 
     def is_cold(self) -> bool:
-        """Whether a read would be refused for now. Not every cold tier shows in a listing."""
+        """Returns whether a read would be refused for now, which a listing may not show."""
         return False
 
     def for_fsspec(self) -> Any:
-        """An fsspec file system for `url`, or None for the local one."""
+        """Returns an fsspec file system for `url`, or None for the local one."""
         return None
 
     def for_arrow(self) -> tuple[Any, str]:
-        """A `pyarrow.fs` file system, or None for the local one, and this location's path in it."""
+        """Returns a `pyarrow.fs` file system (None if local) and this location's path in it."""
         return None, self.url
 
     @abstractmethod
     def read(self) -> bytes:
-        """The whole file."""
+        """Returns the whole file."""
 
     @abstractmethod
     def read_start(self, size: int) -> bytes:
-        """At most `size` bytes."""
+        """Returns at most the first `size` bytes of the file."""
 
     @abstractmethod
     def on_disk(self, spare: Path) -> Path:
-        """A path on this machine that holds the file: its own, or else `spare`, as a copy."""
+        """Returns a path on this machine with the file: its own, or a copy made at `spare`."""
 
     @abstractmethod
     def write(
         self, data: bytes, staging: Location | None = None, check: Check = check_nothing
     ) -> None:
-        """Replace the file in one step. A disk prepares it in `staging`, or else beside it.
+        """Replaces the file in one step. A disk prepares it in `staging`, or else beside it.
 
         `check` is called before each try.
         """
 
     @abstractmethod
     def delete(self) -> None:
-        """Remove the file, if it is there."""
+        """Removes the file, if it is there."""
 
     @abstractmethod
     def walk(self, ignore: Ignore = ignore_nothing, deep: bool = True) -> Iterator[Entry]:
-        """Every file below this folder, but for those with an ignored name in their path.
+        """Yields every file below this folder, except those with an ignored name in their path.
 
-        Without `deep`, only the files directly in it. A disk raises `MissingError` for a folder
-        that is not there; on S3 such a folder is just empty.
+        Without `deep`, it skips subfolders. A disk raises `MissingError` for a folder that is not
+        there; on S3 such a folder is just empty.
         """
 
     @abstractmethod
     def lock(self) -> AbstractContextManager[Check]:
-        """Hold this file as a lock."""
+        """Holds this file as a lock, and yields a check that raises once the lock is lost."""

@@ -1,4 +1,4 @@
-"""Waiting out a store that is busy or briefly away.
+"""Retries requests to a store that is busy or briefly away.
 
 botocore's and s3fs's own retries are spent within seconds, and a restart takes longer. A store that
 has never answered is not waited for, since the likelier cause is a wrong endpoint.
@@ -18,7 +18,10 @@ log = logging.getLogger(__name__)
 
 
 class Retrier:
-    """One for the process, so that a long outage is waited for once and not for every file."""
+    """Repeats a request, with growing pauses, while the store is unavailable.
+
+    The process has one, so that a long outage is waited for once and not for every file.
+    """
 
     def __init__(self) -> None:
         self.expected = False  # the store is known to be there

@@ -61,7 +61,10 @@ _ERRORS: dict[str, tuple[type[StorageError], str]] = {
 
 
 class S3Location(Location):
-    """Keys go to the API as they are: s3fs's own listing and removal read `[` and `*` as globs."""
+    """An object or a prefix on S3.
+
+    Keys go to the API as they are, since s3fs's own listing and removal read `[` and `*` as globs.
+    """
 
     def read(self) -> bytes:
         # With more concurrency s3fs sends a HEAD before each GET.
@@ -93,11 +96,12 @@ class S3Location(Location):
         return False
 
     def swap(self, data: bytes, version: str | None) -> str:
-        """Write only if the object still has `version`, or is absent. Returns its new version."""
+        """Writes only if the object still has `version`, or is absent. Returns its new version."""
         condition = {"IfMatch": version} if version else {"IfNoneMatch": "*"}
         return str(self._call("put_object", Key=self._key, Body=data, **condition)["ETag"])
 
     def version(self) -> str | None:
+        """Returns the object's ETag, or None if there is no such object."""
         listed = self._call("list_objects_v2", Prefix=self._key, MaxKeys=1).get("Contents", [])
         return next((str(item["ETag"]) for item in listed if item["Key"] == self._key), None)
 
@@ -127,7 +131,10 @@ class S3Location(Location):
         return hold_lease(self)
 
     def for_fsspec(self) -> Any:
-        """It carries the credentials, since Ray sends it to processes that we do not start."""
+        """Returns a file system with the credentials in it.
+
+        Ray sends it to processes that we do not start, which may lack them.
+        """
         return s3fs.S3FileSystem(
             key=os.environ.get("AWS_ACCESS_KEY_ID"),
             secret=os.environ.get("AWS_SECRET_ACCESS_KEY"),
@@ -178,7 +185,7 @@ def _is_cold(item: dict[str, Any]) -> bool:
 
 
 def _time(text: str) -> datetime.datetime:
-    """With botocore's own parser, reading its ISO times takes most of a listing."""
+    """Parses a time quickly. With botocore's own parser, ISO times take most of a listing."""
     return datetime.datetime.fromisoformat(text) if text.endswith("Z") else parse_timestamp(text)
 
 
@@ -192,8 +199,8 @@ def _filesystem() -> s3fs.S3FileSystem:
 
 @functools.lru_cache(maxsize=1)
 def _connect(variables: tuple[tuple[str, str], ...]) -> s3fs.S3FileSystem:
-    """One client for as long as the AWS variables stay the same."""
-    # s3fs tries most requests five times, and botocore multiplies that. `patiently` waits longer.
+    """Returns a client, which is reused for as long as the AWS variables stay the same."""
+    # s3fs tries most requests five times, and botocore multiplies that. `Retrier` waits longer.
     retries = {"mode": "standard", "total_max_attempts": BOTOCORE_ATTEMPTS}
     session = AioSession()
     session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_time)
