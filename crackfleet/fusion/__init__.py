@@ -1,1 +1,1 @@
-"""The fusion model: windows of frames, patch graphs, three branches and a head."""
+"""The fusion model rates windows of frames with patch graphs, three branches and a head."""

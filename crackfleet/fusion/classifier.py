@@ -1,4 +1,4 @@
-"""A loaded fusion bundle that turns windows into probabilities."""
+"""Turns windows into the probabilities of each state with a loaded fusion bundle."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import batched
@@ -17,20 +17,22 @@ BATCH_PIXELS = 256**2  # of one frame of each window: small windows go together,
 
 
 def load_network(bundle: Bundle) -> FusionNetwork:
-    settings = bundle.card.settings
+    """Builds the network that a fusion bundle describes, with its weights."""
+    framing, sizes = bundle.card.settings["framing"], bundle.card.settings["architecture"]
     with torch.device("meta"):  # nothing is allocated, since the weights take its place
-        network = FusionNetwork(
-            Framing(**settings["framing"]), Architecture(**settings["architecture"])
-        )
+        network = FusionNetwork(Framing(**framing), Architecture(**sizes))
     network.load_state_dict(load(bundle.files[WEIGHTS]), assign=True)
     return network
 
 
 def to_batch(windows: Sequence[Window]) -> tuple[torch.Tensor, ...]:
+    """Stacks the windows' colour, relief and nodes into three tensors."""
     return tuple(torch.from_numpy(np.stack(part)) for part in zip(*windows, strict=True))
 
 
 class Classifier:
+    """A classifier holds a loaded fusion network and rates windows or whole clips."""
+
     def __init__(self, bundle: Bundle, gpu: bool = False) -> None:
         self.framing = Framing(**bundle.card.settings["framing"])
         self._batch_size = max(1, BATCH_PIXELS // self.framing.side_px**2)
@@ -39,19 +41,21 @@ class Classifier:
 
     @torch.inference_mode()
     def __call__(self, windows: Sequence[Window]) -> np.ndarray:
-        """(n, 4) probabilities of none, micro, medium and macro."""
+        """Returns the (n, 4) probabilities of none, micro, medium and macro."""
         with torch.autocast(self._device, torch.float16, enabled=self._device == "cuda"):
             logits = self._network(*(part.to(self._device) for part in to_batch(windows)))
         return logits.double().softmax(dim=1).cpu().numpy()
 
     def judge(self, windows: Iterable[Window]) -> np.ndarray | None:
-        """A clip's four probabilities: its worst window's, by likeliest state and then by expected
-        severity. A mean would hide a crack that the camera passes in a second."""
-        severities = np.arange(len(RATED))
-        return max(
-            self.each(windows), key=lambda own: (own.argmax(), own @ severities), default=None
-        )
+        """Returns the four probabilities of a clip's worst window, or None if it has no window.
+
+        Windows rank by their likeliest state and then by expected severity. A mean would hide a
+        crack that the camera passes in a second.
+        """
+        severities, rated = np.arange(len(RATED)), self.each(windows)
+        return max(rated, key=lambda own: (own.argmax(), own @ severities), default=None)
 
     def each(self, windows: Iterable[Window]) -> Iterator[np.ndarray]:
+        """Yields the four probabilities of each window, computing them in batches."""
         for batch in batched(windows, self._batch_size, strict=False):
             yield from self(batch)

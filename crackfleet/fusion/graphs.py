@@ -1,28 +1,24 @@
-"""Edges between patches, and propagation along them.
+"""Weighs the edges between patches, and propagates values along them.
 
 A node meets only those within three patches, so the adjacency is kept as 29 weights a node, and
 never as a matrix.
 """
 
 from collections.abc import Iterator
-from itertools import product
 from typing import Any
 
 import torch
 from torch.nn import functional
 
 REACH = 3  # in patches: the paper's 48 px
-STENCIL = tuple(
-    (down, across)
-    for down, across in product(range(-REACH, REACH + 1), repeat=2)
-    if down**2 + across**2 <= REACH**2
-)
-MIN_SIGMA_SQUARED = 1e-6  # a flat frame has none
+_STEPS = range(-REACH, REACH + 1)
+STENCIL = tuple((dy, dx) for dy in _STEPS for dx in _STEPS if dy**2 + dx**2 <= REACH**2)
+MIN_SIGMA_SQUARED = 1e-6  # a flat frame has no deviation to divide by
 
 
 @torch.no_grad()
 def adjacency(nodes: torch.Tensor) -> torch.Tensor:
-    """Standardised features (n, rows, columns, 8) to D^-1/2 (A + I) D^-1/2, one plane an offset.
+    """Returns D^-1/2 (A + I) D^-1/2 for standardised (n, rows, columns, 8), as a plane an offset.
 
     A is exp(-|xi - xj| / sigma^2), where sigma is the features' mean deviation over the frame.
     """
@@ -40,12 +36,12 @@ def adjacency(nodes: torch.Tensor) -> torch.Tensor:
 
 
 def propagate(weights: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-    """The adjacency times (n, rows, columns, channels)."""
+    """Multiplies (n, rows, columns, channels) values by the adjacency."""
     return _Propagation.apply(weights, values.to(weights.dtype))
 
 
 class _Propagation(torch.autograd.Function):
-    """The adjacency is symmetric, so the gradient is the same product."""
+    """Multiplies by the adjacency, which is symmetric, so the gradient is the same product."""
 
     @staticmethod
     def forward(ctx: Any, weights: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
@@ -61,7 +57,7 @@ class _Propagation(torch.autograd.Function):
 
 
 def _neighbours(values: torch.Tensor) -> Iterator[torch.Tensor]:
-    """For each offset of the stencil, every node's neighbour there; zero outside the frame."""
+    """Yields every node's neighbour at each offset of the stencil, with zero outside the frame."""
     rows, columns = values.shape[1:3]
     padded = functional.pad(values, (0, 0, *(REACH,) * 4))
     for down, across in STENCIL:

@@ -1,4 +1,4 @@
-"""The network: GCN-LSTM, RGB-C3D and Depth-C3D, concatenated and classified."""
+"""Defines the fusion network, with its GCN-LSTM, RGB-C3D and Depth-C3D branches."""
 
 import torch
 from torch import nn
@@ -16,6 +16,8 @@ RELIEF_SPREAD = 16
 
 
 class GraphBranch(nn.Module):
+    """This branch convolves each frame's patch graph, and reads the frames with an LSTM."""
+
     mean: torch.Tensor
     deviation: torch.Tensor
 
@@ -27,19 +29,14 @@ class GraphBranch(nn.Module):
         self.first, self.second = nn.Linear(len(FEATURES), hidden), nn.Linear(hidden, out)
         nodes = (framing.side_px // framing.patch_px) ** 2
         self.compress = nn.Linear(nodes * out, sizes.frame_features)
-        self.lstm = nn.LSTM(
-            sizes.frame_features,
-            sizes.lstm_features,
-            2,
-            batch_first=True,
-            dropout=sizes.lstm_dropout,
-        )
+        inputs, memory = sizes.frame_features, sizes.lstm_features
+        self.lstm = nn.LSTM(inputs, memory, 2, batch_first=True, dropout=sizes.lstm_dropout)
         for name, parameter in self.lstm.named_parameters():
             if name.startswith("bias"):  # PyTorch adds two biases; the second quarter is the gate's
                 nn.init.constant_(parameter.data.chunk(4)[1], FORGET_BIAS * ("_ih_" in name))
 
     def forward(self, nodes: torch.Tensor) -> torch.Tensor:
-        """(n, 16, rows, columns, 8) to (n, lstm_features)."""
+        """Maps (n, 16, rows, columns, 8) nodes to (n, lstm_features)."""
         values = ((nodes.flatten(0, 1) - self.mean) / self.deviation).float()
         weights = adjacency(values)
         values = self.first(propagate(weights, values)).relu()
@@ -49,6 +46,8 @@ class GraphBranch(nn.Module):
 
 
 class C3D(nn.Module):
+    """This branch runs 3-D convolutions over a window's colour or its relief."""
+
     def __init__(self, side_px: int, sizes: Architecture, depth: bool) -> None:
         super().__init__()
         channels = (3, *(sizes.depth_channels if depth else sizes.rgb_channels))
@@ -71,20 +70,21 @@ class C3D(nn.Module):
         )
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
-        """(n, 16, side, side, 3) to (n, features) of unit length."""
+        """Maps (n, 16, side, side, 3) frames to (n, features) of unit length."""
         return functional.normalize(self.dense(self.blocks(frames.permute(0, 4, 1, 2, 3))).float())
 
 
 class FusionNetwork(nn.Module):
+    """The network concatenates the features of the chosen branches and classifies them."""
+
     def __init__(self, framing: Framing, sizes: Architecture) -> None:
         super().__init__()
         on = sizes.branches
         self.graph = GraphBranch(framing, sizes) if "graph" in on else None
         self.rgb = C3D(framing.side_px, sizes, depth=False) if "rgb" in on else None
         self.depth = C3D(framing.depth_side_px, sizes, depth=True) if "depth" in on else None
-        joined = sum(
-            sizes.lstm_features if name == "graph" else sizes.c3d_features[1] for name in set(on)
-        )
+        c3d_features = sizes.c3d_features[1]
+        joined = sum(sizes.lstm_features if name == "graph" else c3d_features for name in set(on))
         self.head = nn.Sequential()
         if sizes.mapped_features:
             mapping = _he(nn.Linear(joined, sizes.mapped_features))
@@ -92,7 +92,7 @@ class FusionNetwork(nn.Module):
         self.head.append(_he(nn.Linear(sizes.mapped_features or joined, len(RATED))))
 
     def forward(self, rgb: torch.Tensor, relief: torch.Tensor, nodes: torch.Tensor) -> torch.Tensor:
-        """A batch of the three parts of a `Window`, to (n, 4) logits of none to macro."""
+        """Maps a batch of the three parts of a `Window` to (n, 4) logits of none to macro."""
         features = []
         if self.graph:
             features.append(self.graph(nodes).float())
@@ -104,6 +104,7 @@ class FusionNetwork(nn.Module):
 
 
 def _he(layer: nn.Conv3d | nn.Linear) -> nn.Module:
+    """Gives the layer He's initial weights and a zero bias."""
     assert layer.bias is not None
     nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
     nn.init.zeros_(layer.bias)

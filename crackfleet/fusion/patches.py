@@ -1,4 +1,4 @@
-"""The eight features of each patch of a grey frame: the nodes of its graph."""
+"""Computes eight features for each patch of a grey frame. They are the nodes of its graph."""
 
 import math
 from collections.abc import Callable
@@ -8,16 +8,9 @@ import cv2
 import numba
 import numpy as np
 
-FEATURES = (
-    "mean",
-    "variance",
-    "gradient",
-    "direction_entropy",
-    "energy",
-    "contrast",
-    "correlation",
-    "homogeneity",
-)
+_SHADE_FEATURES = ("mean", "variance", "gradient", "direction_entropy")
+_TEXTURE_FEATURES = ("energy", "contrast", "correlation", "homogeneity")
+FEATURES = _SHADE_FEATURES + _TEXTURE_FEATURES
 LEVELS = 32  # of the co-occurrence matrices, which are symmetric
 OFFSETS = ((0, 1), (1, 0))  # down and across; each texture feature is the mean over these
 DIRECTIONS = 8  # bins over half a turn, the first centred on zero, weighted by magnitude
@@ -26,7 +19,7 @@ _EDGES = tuple(np.tan(np.arange(0.5, DIRECTIONS / 2, dtype=np.float32) * np.pi /
 
 
 def patch_features(frames: np.ndarray, patch_px: int) -> np.ndarray:
-    """(n, side, side) uint8 to (n, rows, columns, 8) float32, in the order of `FEATURES`."""
+    """Maps (n, side, side) uint8 to (n, rows, columns, 8) float32, in the order of `FEATURES`."""
     count, height, width = frames.shape
     features = np.zeros((count, height // patch_px, width // patch_px, len(FEATURES)), np.float32)
     for grey, out in zip(np.ascontiguousarray(frames), features, strict=True):
@@ -47,7 +40,7 @@ def _compiled[Function: Callable[..., object]](function: Function) -> Function:
 
 @_compiled
 def _polar(across: np.ndarray, down: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each gradient's magnitude and direction bin. Comparisons are faster than an arctangent."""
+    """Returns each gradient's magnitude and direction bin. Comparing is faster than arctan."""
     magnitude, direction = np.empty(len(down), np.float32), np.empty(len(down), np.uint8)
     for at in range(len(down)):
         dx, dy = np.float32(across[at]), np.float32(down[at])
@@ -63,6 +56,7 @@ def _polar(across: np.ndarray, down: np.ndarray) -> tuple[np.ndarray, np.ndarray
 def _add_shades(
     grey: np.ndarray, magnitude: np.ndarray, direction: np.ndarray, side: int, out: np.ndarray
 ) -> None:
+    """Writes each patch's four shade features into `out`."""
     weights, width = np.empty(DIRECTIONS), out.shape[1] * side
     for row, column in np.ndindex(out.shape[:2]):
         total = squares = 0
@@ -83,7 +77,7 @@ def _add_shades(
 
 @_compiled
 def _cells(grey: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Each pair's cell in one half of the matrix: its gap in levels, then its lower level."""
+    """Returns each pair's cell in half the co-occurrence matrix, by level gap and lower level."""
     cells = np.empty(len(others), np.uint16)
     for at in range(len(others)):
         low, high = min(grey[at], others[at]) >> _SHIFT, max(grey[at], others[at]) >> _SHIFT
@@ -93,7 +87,10 @@ def _cells(grey: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 @_compiled
 def _add_texture(cells: np.ndarray, side: int, down: int, across: int, out: np.ndarray) -> None:
-    """Most of a patch's matrix is empty, so only the cells that were met are read."""
+    """Adds one offset's share of each patch's four texture features to `out`.
+
+    Most of a patch's co-occurrence matrix is empty, so only the cells that were met are read.
+    """
     counts, met = np.zeros(LEVELS**2, np.int32), np.empty(side**2, np.uint16)
     width, pairs = out.shape[1] * side, (side - down) * (side - across)
     for row, column in np.ndindex(out.shape[:2]):

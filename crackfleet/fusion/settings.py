@@ -1,4 +1,4 @@
-"""The model's sizes, and the `fusion` section of the settings."""
+"""Defines the fusion model's sizes and the `fusion` section of the settings."""
 
 from typing import Annotated, Any, Literal
 
@@ -15,7 +15,7 @@ type Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Framing(Section):
-    """How windows are cut. The defaults here and in `Architecture` are the paper's."""
+    """These settings say how windows are cut. The defaults are the paper's."""
 
     side_px: Side = 512
     depth_side_px: Side = 512
@@ -24,6 +24,8 @@ class Framing(Section):
 
 
 class Architecture(Section):
+    """These settings choose the network's branches and sizes. The defaults are the paper's."""
+
     branches: tuple[BranchName, ...] = Field(default=("graph", "rgb", "depth"), min_length=1)
     gcn_features: tuple[PositiveInt, PositiveInt] = (128, 256)
     frame_features: PositiveInt = 256
@@ -38,6 +40,8 @@ class Architecture(Section):
 
 
 class Recipe(Section):
+    """These settings say how the fusion model is trained."""
+
     epochs: PositiveInt = 200  # at most
     batch_size: PositiveInt = 16  # on each worker
     learning_rate: PositiveFloat = 1e-4
@@ -75,7 +79,10 @@ COMPACT: dict[str, dict[str, Any]] = {
 
 
 class Fusion(Section):
-    """A key that is stated overrides its preset. Scoring needs `model` alone."""
+    """This is the `fusion` section. A stated key overrides its preset.
+
+    Scoring needs only `model`.
+    """
 
     model: str | None = None  # a fusion bundle; the shipped one by default
     material: Literal["reinforced", "prestressed"] = "reinforced"  # whose limits the labels follow
@@ -90,6 +97,5 @@ class Fusion(Section):
         if not isinstance(stated, dict) or stated.get("preset", "compact") != "compact":
             return stated
         parts = {name: stated.get(name, {}) for name in COMPACT}
-        return stated | {
-            n: COMPACT[n] | part for n, part in parts.items() if isinstance(part, dict)
-        }
+        filled = {n: COMPACT[n] | part for n, part in parts.items() if isinstance(part, dict)}
+        return stated | filled

@@ -1,4 +1,4 @@
-"""The fusion model's part of the name under which a clip's result is stored."""
+"""Names the fusion model's part of the version that a clip's result is stored under."""
 
 from crackfleet.bundles import Card
 
@@ -6,4 +6,5 @@ REVISION = 1  # raise it with any change to the handling of clips that moves a r
 
 
 def fusion_version(card: Card) -> str:
+    """Returns a name that changes with the weights, the framing, the limits and the code."""
     return card.version(REVISION, card.settings["framing"], card.settings["limits"])

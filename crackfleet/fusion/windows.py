@@ -1,4 +1,4 @@
-"""Windows: 16 views of one place, as the network takes them."""
+"""Cuts frames into the windows that the fusion network takes, and augments them."""
 
 import math
 from collections.abc import Sequence
@@ -19,12 +19,15 @@ MAX_TURN_DEGREES, MAX_GAIN = 10, 1.2
 
 
 class Window(NamedTuple):
+    """A window is 16 views of one place, in the three forms that the network takes."""
+
     rgb: np.ndarray  # (16, side, side, 3) uint8
     relief: np.ndarray  # (16, side, side) int8: steps behind the surface's plane; 0 with no depth
     nodes: np.ndarray  # (16, rows, columns, 8) float32
 
 
 def make_window(rgb: np.ndarray, relief: np.ndarray, patch_px: int) -> Window:
+    """Completes a window with the patch features of its denoised grey frames."""
     greys = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in rgb)
     clean = [cv2.medianBlur(cv2.GaussianBlur(grey, (5, 5), 0), 3) for grey in greys]
     return Window(rgb, relief, patch_features(np.stack(clean), patch_px))
@@ -33,7 +36,7 @@ def make_window(rgb: np.ndarray, relief: np.ndarray, patch_px: int) -> Window:
 def cut_window(
     frames: Sequence[Frame], framing: Framing, places: Sequence[np.ndarray] | None = None
 ) -> Window:
-    """Up to 16 frames, each repeated evenly to fill the window.
+    """Cuts a window from up to 16 frames, each repeated evenly to fill it.
 
     `places` are homographies from millimetres on the surface, around the window's middle, to each
     frame's pixels. Without them whole frames are resized.
@@ -47,21 +50,19 @@ def cut_window(
         side_mm = framing.side_px * framing.mm_per_px
         views = [place @ np.diag([side_mm, side_mm, 1]) for place in places]
         rgb = [_cut(f.rgb, view, framing.side_px) for f, view in zip(frames, views, strict=True)]
-    relief = [
-        _relief(f, view, framing.depth_side_px) for f, view in zip(frames, views, strict=True)
-    ]
+    relief = [_relief(*pair, framing.depth_side_px) for pair in zip(frames, views, strict=True)]
     picks = np.arange(FRAMES) * len(frames) // FRAMES
     return make_window(np.stack(rgb)[picks], np.stack(relief)[picks], framing.patch_px)
 
 
 def augment(window: Window, rng: np.random.Generator) -> Window:
-    """One flip, small turn and brightness for all frames and for both modalities."""
+    """Applies one random flip, small turn and brightness to all frames, in colour and relief."""
     flips = np.diag(rng.choice([-1.0, 1.0], 2))
     angle = math.radians(rng.uniform(-MAX_TURN_DEGREES, MAX_TURN_DEGREES))
     turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     gain = MAX_GAIN ** rng.uniform(-1, 1)
 
-    def moved(frames: np.ndarray, interpolation: int) -> np.ndarray:
+    def warped(frames: np.ndarray, interpolation: int) -> np.ndarray:
         side = frames.shape[1]
         middle = np.full(2, (side - 1) / 2)
         matrix = np.column_stack([turn @ flips, middle - turn @ flips @ middle])
@@ -71,9 +72,9 @@ def augment(window: Window, rng: np.random.Generator) -> Window:
         return out
 
     tones = np.minimum(np.arange(256) * gain + 0.5, 255).astype(np.uint8)
-    rgb = moved(window.rgb, cv2.INTER_LINEAR)
+    rgb = warped(window.rgb, cv2.INTER_LINEAR)
     rgb = cv2.LUT(rgb.reshape(FRAMES, -1), tones).reshape(rgb.shape)
-    relief = moved(window.relief.view(np.uint8), cv2.INTER_NEAREST).view(np.int8)
+    relief = warped(window.relief.view(np.uint8), cv2.INTER_NEAREST).view(np.int8)
     return make_window(rgb, relief, window.rgb.shape[1] // window.nodes.shape[1])
 
 
@@ -91,7 +92,10 @@ def _from_pixels(view: np.ndarray, side_px: int) -> np.ndarray:
 
 
 def _cut(rgb: np.ndarray, view: np.ndarray, side_px: int) -> np.ndarray:
-    """A finer frame is sampled densely and averaged, or a hairline could fall between samples."""
+    """Cuts the view out of a frame, at a standard exposure.
+
+    A finer frame is sampled densely and averaged, or a hairline could fall between samples.
+    """
     span_px = math.sqrt(abs(np.linalg.det(view / view[2, 2])))
     dense_px = side_px * min(max(math.ceil(span_px / side_px), 1), MAX_OVERSAMPLING)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -109,12 +113,13 @@ def _cut(rgb: np.ndarray, view: np.ndarray, side_px: int) -> np.ndarray:
 
 
 def _grid(view: np.ndarray, side_px: int) -> np.ndarray:
-    """(2, side, side) x and y in the frame of each pixel of the window."""
+    """Returns the (2, side, side) x and y in the frame of each pixel of the window."""
     pixels = np.indices((side_px, side_px), np.float32)[::-1].transpose(1, 2, 0)
     return cv2.perspectiveTransform(pixels, _from_pixels(view, side_px)).transpose(2, 0, 1)
 
 
 def _relief(frame: Frame, view: np.ndarray, side_px: int) -> np.ndarray:
+    """Returns the view's depth behind its best-fitting plane, in steps of `RELIEF_STEP_MM`."""
     relief = np.zeros((side_px, side_px), np.int8)
     if frame.depth is None:
         return relief
@@ -123,7 +128,6 @@ def _relief(frame: Frame, view: np.ndarray, side_px: int) -> np.ndarray:
     terms = np.column_stack([np.argwhere(valid), np.ones(np.count_nonzero(valid))])
     if len(terms) > side_px:
         plane = np.linalg.lstsq(terms.T @ terms, terms.T @ depth[valid], rcond=None)[0]
-        relief[valid] = np.clip(
-            np.round((depth[valid] - terms @ plane) / RELIEF_STEP_MM), -127, 127
-        )
+        steps = np.round((depth[valid] - terms @ plane) / RELIEF_STEP_MM)
+        relief[valid] = steps.clip(-127, 127)
     return relief

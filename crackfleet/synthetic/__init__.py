@@ -1,1 +1,1 @@
-"""Generated surfaces, cracks, look-alikes and fleets."""
+"""This package generates surfaces, cracks, look-alikes, clips and fleets."""

@@ -1,4 +1,4 @@
-"""RGB-D clips: a moving camera over a flat surface with a crack of known width."""
+"""Generates RGB-D clips, in which a camera moves over a flat surface with a known crack."""
 
 import functools
 import json
@@ -20,7 +20,7 @@ NOISE_SIDE_PX = 1024
 
 @dataclass(frozen=True)
 class Wall:
-    """A surface in the plane z = 0, with its middle at the origin."""
+    """A wall is a surface in the plane z = 0, with its middle at the origin."""
 
     rgb: np.ndarray
     mm_per_px: float
@@ -38,11 +38,12 @@ class Pose:
 
 
 def lens(shape: tuple[int, int], focal_px: float = 600.0) -> DepthCamera:
+    """Returns a pinhole camera that is centred on frames of this shape."""
     return DepthCamera(focal_px, focal_px, (shape[1] - 1) / 2, (shape[0] - 1) / 2, UNITS_PER_M)
 
 
 def projection(wall: Wall, pose: Pose, camera: DepthCamera) -> np.ndarray:
-    """From the wall's pixels to the frame's. The third coordinate is the depth in mm."""
+    """Returns the homography from wall to frame pixels. Its third coordinate is the depth in mm."""
     turn = Rotation.from_euler("xyz", pose.turns_degrees, degrees=True).as_matrix()
     middle = (np.array(wall.rgb.shape[1::-1]) - 1) / 2 * wall.mm_per_px + (pose.x_mm, pose.y_mm)
     shift = (0, 0, pose.distance_mm) - turn[:, :2] @ middle
@@ -58,7 +59,7 @@ def film(
     noise: float = 2.0,
     holes: float = 0.05,
 ) -> Iterator[Frame]:
-    """Depth noise grows with the square of the distance, as that of a stereo camera does."""
+    """Yields a frame for each pose. Depth noise grows with the distance squared, as in stereo."""
     camera, size = lens(shape), shape[::-1]
     columns, rows = (np.arange(side, dtype=np.float32) for side in size)
     for number, pose in enumerate(poses):
@@ -76,7 +77,7 @@ def film(
 
 
 def shaken(frame: Frame, length_px: float, rng: np.random.Generator) -> Frame:
-    """With the blur of a camera that moved this far during the exposure."""
+    """Returns the frame with the blur of a camera that moved this far during the exposure."""
     reach = int(length_px / 2) + 1
     angle, kernel = rng.uniform(0, np.pi), np.zeros((2 * reach + 1,) * 2, np.float32)
     offsets = np.outer(np.linspace(-0.5, 0.5, 33) * length_px, (np.sin(angle), np.cos(angle)))
@@ -85,7 +86,7 @@ def shaken(frame: Frame, length_px: float, rng: np.random.Generator) -> Frame:
 
 
 def relit(frames: Iterable[Frame], rng: np.random.Generator) -> Iterator[Frame]:
-    """Dim or bright, tinted and flickering, with the edge of a shadow passing over."""
+    """Yields the frames dim or bright, tinted and flickering, with a shadow's edge passing over."""
     tint = rng.uniform(0.35, 1.3) * rng.uniform(0.85, 1.15, 3)
     shade, softness_px, angle = rng.uniform(0.3, 0.6), rng.uniform(3, 40), rng.uniform(0, 2 * np.pi)
     edge_px, speed_px = rng.uniform(-60, 60), rng.uniform(-6, 6)
@@ -98,7 +99,7 @@ def relit(frames: Iterable[Frame], rng: np.random.Generator) -> Iterator[Frame]:
 
 
 def occluded(frames: Iterable[Frame], rng: np.random.Generator) -> Iterator[Frame]:
-    """A near, blurred bar, 15 to 35% of the frame's height wide, that drifts across the view."""
+    """Yields the frames behind a near, blurred, drifting bar, 15 to 35% of their height wide."""
     colour, angle = rng.uniform(20, 200) * rng.uniform(0.7, 1.2, 3), rng.uniform(0, 2 * np.pi)
     width, start, speed = rng.uniform(0.15, 0.35), rng.uniform(-0.4, 0), rng.uniform(0.01, 0.05)
     for frame in frames:
@@ -107,34 +108,33 @@ def occluded(frames: Iterable[Frame], rng: np.random.Generator) -> Iterator[Fram
         cover = np.clip((width * height / 2 - off_px) / 6 + 0.5, 0, 1)
         bar = cv2.add(np.zeros_like(frame.rgb), tuple(colour))
         rgb = cv2.blendLinear(frame.rgb, bar, 1 - cover, cover)
-        depth = (
-            None if frame.depth is None else np.where(cover > 0.5, frame.depth // 2, frame.depth)
-        )
+        depth = frame.depth
+        if depth is not None:
+            depth = np.where(cover > 0.5, depth // 2, depth)
         yield frame._replace(rgb=rgb, depth=depth)
 
 
 def write_clip(folder: Location, frames: Iterable[Frame]) -> None:
-    """As the archive holds it: rgb/, depth/ and camera.json."""
+    """Writes a clip as the archive holds it: rgb/, depth/ and camera.json."""
     for frame in frames:
         assert frame.camera is not None
         assert frame.depth is not None
         for name, pixels in (("rgb", frame.rgb[..., ::-1]), ("depth", frame.depth)):
-            (folder / f"{name}/{frame.number:03}.png").write(
-                cv2.imencode(".png", pixels)[1].tobytes()
-            )
+            png = cv2.imencode(".png", pixels)[1].tobytes()
+            (folder / f"{name}/{frame.number:03}.png").write(png)
         if not frame.number:
             (folder / "camera.json").write(json.dumps(frame.camera._asdict()).encode())
 
 
 def _across(frame: Frame, angle: float) -> np.ndarray:
-    """Each pixel's distance from the line through the frame's middle that lies across `angle`."""
+    """Returns each pixel's distance from the line across `angle` through the frame's middle."""
     rows, columns = (np.arange(side, dtype=np.float32) - side / 2 for side in frame.rgb.shape[:2])
     return columns * np.float32(np.cos(angle)) + rows[:, None] * np.float32(np.sin(angle))
 
 
 @functools.cache
 def _stock() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sensor noise (16 levels to a unit, around 128), depth noise, and uniform blobs for holes.
+    """Returns sensor noise (16 levels a unit, around 128), depth noise, and uniform hole blobs.
 
     Drawing noise would take longer than the rest of a frame, so frames take pieces of these.
     """

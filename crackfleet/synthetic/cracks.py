@@ -1,4 +1,4 @@
-"""Generated cracks: of known width for checks, and of every look for training."""
+"""Generates cracks: of known width for checks, and of varied appearance for training."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def crack_path(
     roughness: float = 0.3,
     grain_px: float = 14.0,
 ) -> np.ndarray:
-    """(n, 2) x, y of a path that wanders at three scales, the finest being `grain_px`."""
+    """Returns the (n, 2) x, y of a path that wanders at three scales, down to `grain_px`."""
     count = int(length_px / STEP_PX)
     headings = heading + min(roughness, 0.25) * wobble(rng, count, grain_px * 16)
     headings += roughness * (wobble(rng, count, grain_px * 4) + wobble(rng, count, grain_px))
@@ -30,14 +30,13 @@ def draw_crack(
     darkness: float = 0.9,
     blur_px: float = 0.7,
 ) -> np.ndarray:
-    """`surface` with a crack of exactly this width, as a lens with `blur_px` would show it."""
-    return to_grey(
-        surface * (1 - darkness * blur(coverage(surface.shape, path, width_px), blur_px))
-    )
+    """Returns `surface` with a crack of exactly this width, as a lens with `blur_px` shows it."""
+    opening = blur(coverage(surface.shape, path, width_px), blur_px)
+    return to_grey(surface * (1 - darkness * opening))
 
 
 def random_crack(rng: np.random.Generator, side_px: int) -> tuple[np.ndarray, np.ndarray]:
-    """A square of float32 gains to multiply a surface by, and the crack's uint8 mask."""
+    """Returns a square of float32 gains to multiply a surface by, and the crack's uint8 mask."""
     shape = (side_px, side_px)
     width_px = log_uniform(rng, 0.25, 2.5) if rng.random() < 0.7 else log_uniform(rng, 2.5, 22)
     grain_px = log_uniform(rng, 3.5, 26) + 1.5 * width_px
@@ -67,7 +66,7 @@ def random_crack(rng: np.random.Generator, side_px: int) -> tuple[np.ndarray, np
 
 
 def _lit(rng: np.random.Generator, dark: np.ndarray) -> np.ndarray:
-    """Gains for an opening with a textured floor, and at times a lit lip or a stain."""
+    """Returns the gains for an opening with a textured floor, and at times a lit lip or a stain."""
     floor = 1 + rng.uniform(0, 0.15) * clouds(rng, dark.shape, 3)
     gain = 1 - np.clip(dark * floor * rng.uniform(0.45, 0.95), 0, 0.97)
     if rng.random() < 0.3:

@@ -1,4 +1,4 @@
-"""A small archive of several years, whose cracks are known."""
+"""Generates a small archive of several years, whose cracks are known."""
 
 from typing import NamedTuple
 
@@ -8,16 +8,17 @@ import numpy as np
 from crackfleet.storage import Location
 from crackfleet.synthetic.cracks import crack_path, draw_crack
 from crackfleet.synthetic.lookalikes import joint, shadow
-from crackfleet.synthetic.surfaces import concrete, to_grey
+from crackfleet.synthetic.surfaces import concrete, to_grey, to_jpeg
 from crackfleet.synthetic.visits import ViewVariation, revisit
 
 SHAPE = (900, 1200)
 WALL_SHAPE = (1300, 1700)
 DATES = ("2023-05-15", "2024-05-13", "2025-05-12", "2026-05-04")
+VIEWS = ViewVariation(turn_degrees=12, tilt_degrees=8, zoom=1.15)
 
 
 class DemoElement(NamedTuple):
-    """One element of a bridge, photographed every year from a slightly different spot."""
+    """This is one element of a bridge, photographed every year from a slightly different spot."""
 
     bridge_id: str
     element: str
@@ -43,7 +44,7 @@ ELEMENTS = (
 
 
 def photograph(seed: int, width_px: float | None, shape: tuple[int, int] = SHAPE) -> bytes:
-    """A JPEG of concrete with a shadow, and either a crack of this width or a joint."""
+    """Returns a JPEG of concrete with a shadow, and either a crack of this width or a joint."""
     rng = np.random.default_rng(seed)
     surface = concrete(rng, shape) * (0.5 + 0.5 * cv2.blur(shadow(rng, shape), (25, 25)))
     if width_px is None:
@@ -52,11 +53,11 @@ def photograph(seed: int, width_px: float | None, shape: tuple[int, int] = SHAPE
         middle = shape[1] / 2, shape[0] / 2
         path = crack_path(rng, middle, rng.uniform(0, np.pi), 0.85 * min(shape))
         grey = draw_crack(surface, path, width_px)
-    return cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
+    return to_jpeg(grey, 92)
 
 
 def write_fleet(archive: Location) -> None:
-    """Each surface also has a joint, which is no crack."""
+    """Writes the demo's inventory, photos and sidecars. Each surface also has a harmless joint."""
     (archive / "bridges.csv").write(INVENTORY.encode())
     for seed, place in enumerate(ELEMENTS):
         rng = np.random.default_rng(seed)
@@ -65,9 +66,7 @@ def write_fleet(archive: Location) -> None:
         path = crack_path(rng, (WALL_SHAPE[1] / 2, WALL_SHAPE[0] / 2), rng.uniform(1, 2), 600)
         for date, width_mm in zip(DATES, place.widths_mm, strict=True):
             wall = draw_crack(surface, path, width_mm / place.mm_per_px) if width_mm else surface
-            visit = revisit(
-                wall, SHAPE, rng, ViewVariation(turn_degrees=12, tilt_degrees=8, zoom=1.15)
-            )
+            visit = revisit(wall, SHAPE, rng, VIEWS)
             folder = archive / f"{place.bridge_id}/{date}/{place.element}"
             (folder / f"DJI_{rng.integers(1, 1000):04}.JPG").write(visit.jpeg)
             scale = f"mm_per_px: {place.mm_per_px / visit.zoom:.4f}\n" if place.scale_known else ""

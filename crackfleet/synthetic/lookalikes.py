@@ -1,4 +1,4 @@
-"""Generated things that are taken for cracks, as float32 gains to multiply a surface by."""
+"""Generates things that are taken for cracks, as float32 gains to multiply a surface by."""
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ type ImageShape = tuple[int, ...]
 
 
 def _line(rng: np.random.Generator, shape: ImageShape, bend: float = 0.0) -> np.ndarray:
-    """A line across the image that turns by `bend` radians over its length."""
+    """Returns a line across the image that turns by `bend` radians over its length."""
     count = int(1.6 * max(shape) / STEP_PX)
     headings = rng.uniform(0, 2 * np.pi) + np.linspace(0, bend, count)
     return curve(rng.uniform(0.25, 0.75, 2) * shape[::-1], headings)
@@ -23,30 +23,28 @@ def _across(line: np.ndarray) -> np.ndarray:
 
 
 def _side_of(line: np.ndarray, shape: ImageShape) -> np.ndarray:
-    """1 on one side of the line and 0 on the other."""
+    """Returns an image that is 1 on one side of the line and 0 on the other."""
     outline = np.vstack([line[::4], line[[-1, 0]] + 3 * max(shape) * _across(line)])
     return cv2.fillPoly(np.zeros(shape, np.float32), [outline.round().astype(np.int32)], 1.0)
 
 
 def joint(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """Straight grooves or saw cuts, which may meet at a right angle."""
+    """Draws straight grooves or saw cuts, which may meet at a right angle."""
     line, width_px = _line(rng, shape), log_uniform(rng, 0.7, 18)
     widths = width_px * np.exp(rng.uniform(0, 0.14) * wobble(rng, len(line), 12))
     dark = coverage(shape, line, widths)
     if rng.random() < 0.4:
         middle = line[len(line) // 2]
         crossing = (line - middle)[:, ::-1] * (1, -1) + middle
-        dark = np.maximum(
-            dark, coverage(shape, crossing[: int(rng.choice([0.5, 1]) * len(line))], width_px)
-        )
+        count = int(rng.choice([0.5, 1]) * len(line))
+        dark = np.maximum(dark, coverage(shape, crossing[:count], width_px))
     lip = coverage(shape, line + _across(line) * (width_px / 2 + 1), 1.5)
-    return blur(
-        1 - rng.uniform(0.25, 0.9) * dark + rng.uniform(0, 0.2) * lip, rng.uniform(0.5, 1.3)
-    )
+    gain = 1 - rng.uniform(0.25, 0.9) * dark + rng.uniform(0, 0.2) * lip
+    return blur(gain, rng.uniform(0.5, 1.3))
 
 
 def formwork(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """The ragged but straight ridges that boards leave, with a change of tone between them."""
+    """Draws the ragged but straight ridges that boards leave, and the change of tone at each."""
     line, gain = _line(rng, shape), np.ones(shape, np.float32)
     across, count, spacing_px = _across(line), len(line), log_uniform(rng, 25, 160)
     for board in range(rng.integers(1, 5)):
@@ -54,9 +52,8 @@ def formwork(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
         edge = line + np.outer((board - 1) * spacing_px + ragged, across)
         width_px = log_uniform(rng, 0.7, 7)
         widths = width_px * np.exp(0.35 * wobble(rng, count, 12))
-        patchy = np.clip(
-            0.7 + rng.uniform(0.1, 0.6) * wobble(rng, count, rng.uniform(8, 70)), 0, 1.2
-        )
+        fading = rng.uniform(0.1, 0.6) * wobble(rng, count, rng.uniform(8, 70))
+        patchy = np.clip(0.7 + fading, 0, 1.2)
         gain *= 1 - rng.uniform(0.08, 0.6) * coverage(shape, edge, widths, patchy)
         gain *= 1 + rng.uniform(0, 0.25) * coverage(shape, edge + across * (width_px + 0.5), widths)
         if rng.random() < 0.3:  # stained by what leaked between the boards
@@ -66,7 +63,7 @@ def formwork(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
 
 
 def cable(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """An even, gently sagging wire or pipe, and its shadow."""
+    """Draws an even, gently sagging wire or pipe, and its shadow."""
     line, width_px = _line(rng, shape, rng.normal(0, 0.2)), log_uniform(rng, 0.8, 24)
     body = coverage(shape, line, width_px)
     shine = coverage(shape, line + _across(line) * width_px / 6, width_px / 4)
@@ -76,7 +73,7 @@ def cable(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
 
 
 def shadow(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """The straight, ragged or leafy edge of a shadow, a damp patch or a coat of paint."""
+    """Draws the straight, ragged or leafy edge of a shadow, a damp patch or a coat of paint."""
     style = rng.random()
     if style < 0.35:
         shaded = _side_of(_line(rng, shape), shape)
@@ -90,7 +87,7 @@ def shadow(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
 
 
 def streaks(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """Stains of running water, or the marks of a broom or of timber grain."""
+    """Draws stains of running water, or the marks of a broom or of timber grain."""
     size = int(shape[1] / log_uniform(rng, 2, 12)), int(rng.integers(3, 12))
     noise = rng.standard_normal(size[::-1], np.float32)
     runs = cv2.resize(noise, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
@@ -99,13 +96,13 @@ def streaks(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
 
 
 def scratch(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """A bright line with the shape of a crack: chalk, a cobweb, a scrape."""
+    """Draws a bright line with the shape of a crack, such as chalk, a cobweb or a scrape."""
     path = crack_path(rng, (shape[1] / 2, shape[0] / 2), rng.uniform(0, 7), rng.uniform(80, 400))
     return 1 + rng.uniform(0.1, 0.5) * blur(coverage(shape, path, log_uniform(rng, 0.8, 6)), 0.8)
 
 
 def lettering(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """Painted marks and date stamps."""
+    """Draws painted marks and date stamps."""
     ink = np.zeros(shape, np.uint8)
     text = "".join(rng.choice(list("0123456789ABEHKMPRSX/-+"), 8))
     origin = int(rng.integers(shape[1] // 3)), int(rng.uniform(0.4, 0.8) * shape[0])
@@ -115,7 +112,7 @@ def lettering(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
 
 
 def blemishes(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """Blowholes, lichen and dirt."""
+    """Draws blowholes, lichen and dirt."""
     size_px = log_uniform(rng, 3, 14)
     spots = clouds(rng, shape, size_px) + 0.5 * clouds(rng, shape, size_px / 2.5)
     spots += 0.5 * clouds(rng, shape, 80)
@@ -124,7 +121,7 @@ def blemishes(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
 
 
 def relief(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """Trowel ridges and shallow spalls in a low sun: each dark flank has a lit one opposite."""
+    """Draws trowel ridges or shallow spalls in a low sun: each dark flank faces a lit one."""
     height = np.zeros(shape, np.float32)
     if rng.random() < 0.5:
         for _ in range(rng.integers(1, 6)):
@@ -144,7 +141,7 @@ def relief(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
 
 
 def fittings(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
-    """The round outlines of pins, washers and drain holes, with a gap or a shadow on one side."""
+    """Draws the round outlines of pins, washers and drain holes, with a gap or shadow on a side."""
     gain = np.ones(shape, np.float32)
     for _ in range(rng.integers(1, 4)):
         face, rim = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
@@ -173,5 +170,6 @@ _SHARES = {
 
 
 def random_lookalike(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
+    """Draws one look-alike, of a kind that is picked at random by its share."""
     draw = list(_SHARES)[rng.choice(len(_SHARES), p=list(_SHARES.values()))]
     return draw(rng, shape).astype(np.float32)

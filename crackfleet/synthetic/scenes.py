@@ -1,4 +1,4 @@
-"""A random clip of a given state, for training and testing the fusion model."""
+"""Generates a random clip of a given state, for training and testing the fusion model."""
 
 import math
 from collections.abc import Iterator
@@ -26,6 +26,8 @@ MARGIN_PX = 48
 
 @dataclass(frozen=True)
 class Scene:
+    """A scene describes a generated clip. The same scene always gives the same frames."""
+
     seed: tuple[int, ...]
     state: State
     limits: WidthLimits
@@ -40,7 +42,7 @@ class Scene:
         return self._sizes(np.random.default_rng(self.seed))[1]
 
     def frames(self, surface: np.ndarray | None = None) -> Iterator[Frame]:
-        """On an RGB photo of sound concrete, mirrored out as needed, or on generated concrete."""
+        """Films an RGB photo of sound concrete, mirrored out as needed, or generated concrete."""
         rng = np.random.default_rng(self.seed)
         width_mm, mm_per_px = self._sizes(rng)
         if self.yearly:
@@ -63,7 +65,7 @@ class Scene:
         width_mm: float | None,
         mm_per_px: float,
     ) -> Iterator[Frame]:
-        """The state is the last year's. The crack was narrower before, or as wide."""
+        """Yields a frame a year. The state is the last year's; the crack was no wider before."""
         first_share = rng.uniform(0.25, 1) if rng.random() < 0.6 else 1
         for number, share in enumerate(np.linspace(first_share, 1, self.length)):
             same = np.random.default_rng([*self.seed, 3])
@@ -76,7 +78,10 @@ class Scene:
             yield Frame(number, cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
 
     def _sizes(self, rng: np.random.Generator) -> tuple[float | None, float]:
-        """The scales are in step with the limits; the figures here are for reinforced concrete."""
+        """Picks the crack's width and the scale at random.
+
+        The scales are in step with the limits; the figures here are for reinforced concrete.
+        """
         medium, macro = self.limits.medium_from_mm, self.limits.macro_above_mm
         coarse = rng.random() < COARSE_SHARE and self.state is not State.MICRO
         mm_per_px = log_uniform(rng, *(COARSE_MM_PER_PX if coarse else SCALES_MM_PER_PX))
@@ -99,7 +104,7 @@ class Scene:
         mm_per_px: float,
         share: float = 1.0,
     ) -> Wall:
-        """With the crack at this `share` of its width."""
+        """Builds the wall to be filmed, with the crack at this `share` of its width."""
         shape = self.shape[0] + 4 * MARGIN_PX, self.shape[1] + 4 * MARGIN_PX
         if surface is None:
             surface = cv2.cvtColor(concrete(rng, shape), cv2.COLOR_GRAY2RGB)
@@ -109,13 +114,12 @@ class Scene:
         top, left = rng.integers(np.subtract(surface.shape[:2], shape) + 1)
         gain, groove_mm = np.ones(shape, np.float32), None
         if rng.random() < LOOKALIKE_SHARE:
-            gain = random_lookalike(rng, shape).astype(np.float32)
+            gain = random_lookalike(rng, shape)
         if width_mm:
             opening = self._opening(rng, shape, width_mm / mm_per_px, share)
             lit_floor = width_mm / mm_per_px > LIT_FROM_PX and rng.random() < 0.5
-            gain *= 1 - rng.uniform(0.5 if lit_floor else 0.8, 0.97) * blur(
-                opening, rng.uniform(0.4, 0.9)
-            )
+            darkness = rng.uniform(0.5 if lit_floor else 0.8, 0.97)
+            gain *= 1 - darkness * blur(opening, rng.uniform(0.4, 0.9))
             if width_mm / mm_per_px >= DEPTH_SHOWS_FROM_PX:
                 groove_mm = blur(opening, 2.5) * np.float32(width_mm * rng.uniform(0.3, 2))
         piece = surface[top : top + shape[0], left : left + shape[1]]
@@ -124,7 +128,7 @@ class Scene:
     def _opening(
         self, rng: np.random.Generator, shape: tuple[int, int], width_px: float, share: float
     ) -> np.ndarray:
-        """A crack that has its stated width around the middle, and may taper away from it."""
+        """Draws a crack that has its stated width around the middle, and may taper away from it."""
         middle = np.array(shape[::-1]) / 2 + rng.uniform(-0.15, 0.15, 2) * self.shape[::-1]
         length_px = max(rng.uniform(0.7, 2) * min(self.shape), 12 * width_px)
         grain_px = log_uniform(rng, 6, 26) + 1.5 * width_px
@@ -136,7 +140,7 @@ class Scene:
         return coverage(shape, path, widths)
 
     def _poses(self, rng: np.random.Generator, mm_per_px: float) -> Iterator[Pose]:
-        """A drift with a tremor, at up to about 35 degrees of slant."""
+        """Yields the poses of a camera that drifts and trembles, at up to about 35° of slant."""
         distance_mm, reach_mm = mm_per_px * lens(self.shape).fx, MARGIN_PX * mm_per_px
         drift, approach = rng.uniform(-1, 1, 2) * reach_mm, rng.uniform(-0.05, 0.05)
         turns, swing = rng.uniform(-1, 1, 3) * (25, 25, 10), rng.uniform(-2, 2, 3)

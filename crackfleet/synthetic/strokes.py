@@ -1,4 +1,4 @@
-"""Curves, and their exact coverage of a pixel grid."""
+"""Generates curves, and computes their exact coverage of a pixel grid."""
 
 import cv2
 import numpy as np
@@ -9,14 +9,14 @@ STEP_PX = 0.25  # between the points of a curve
 
 
 def wobble(rng: np.random.Generator, count: int, wavelength_px: float) -> np.ndarray:
-    """(count,) smooth noise of unit spread along a curve."""
+    """Returns (count,) smooth noise of unit deviation along a curve."""
     stride = wavelength_px / STEP_PX / 4
     knots = gaussian_filter1d(rng.normal(size=int(count / stride) + 8), 1.0) * 1.9
     return np.interp(np.arange(count) / stride + 3, np.arange(len(knots)), knots)
 
 
 def curve(middle: np.ndarray, headings: np.ndarray) -> np.ndarray:
-    """(n, 2) x, y of the curve that follows `headings`, in radians, through `middle`."""
+    """Returns the (n, 2) x, y of the curve that follows `headings` (radians) through `middle`."""
     points = np.cumsum(np.stack([np.cos(headings), np.sin(headings)], axis=1), axis=0) * STEP_PX
     return points - points[len(points) // 2] + middle
 
@@ -27,7 +27,7 @@ def coverage(
     width_px: np.ndarray | float,
     strength: np.ndarray | float = 1.0,
 ) -> np.ndarray:
-    """The share of each pixel that a stroke covers, times `strength`.
+    """Returns the share of each pixel that a stroke covers, times `strength`.
 
     Across the stroke the shares add up to its width, also below one pixel.
     """

@@ -1,4 +1,4 @@
-"""Generated concrete."""
+"""Generates concrete surfaces."""
 
 import cv2
 import numpy as np
@@ -7,13 +7,13 @@ from crackfleet.synthetic.strokes import blur, log_uniform
 
 
 def clouds(rng: np.random.Generator, shape: tuple[int, ...], size_px: float) -> np.ndarray:
-    """Smooth float32 noise of about unit spread, with blobs of about `size_px`."""
+    """Returns smooth float32 noise of about unit deviation, with blobs of about `size_px`."""
     coarse = rng.standard_normal([int(side / size_px) + 3 for side in shape], np.float32)
     return cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC)
 
 
 def concrete(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """A uint8 surface with stains, grain and pores, and no crack."""
+    """Returns a uint8 surface with stains, grain and pores, and no crack."""
     grain = log_uniform(rng, 0.01, 0.04)
     light = sum(
         spread * clouds(rng, shape, size_px)
@@ -30,3 +30,7 @@ def concrete(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
 
 def to_grey(image: np.ndarray) -> np.ndarray:
     return np.clip(image + 0.5, 0, 255).astype(np.uint8)
+
+
+def to_jpeg(grey: np.ndarray, quality: int) -> bytes:
+    return cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

@@ -1,4 +1,4 @@
-"""A surface photographed again: from another spot, in other light."""
+"""Photographs a surface again, from another spot and in other light."""
 
 from typing import NamedTuple
 
@@ -7,13 +7,13 @@ import numpy as np
 
 from crackfleet.synthetic.clips import Pose, Wall, lens, projection
 from crackfleet.synthetic.strokes import blur
-from crackfleet.synthetic.surfaces import clouds
+from crackfleet.synthetic.surfaces import clouds, to_jpeg
 
 FOCAL_SIDES = 1.0  # the focal length, in the photo's longer side
 
 
 class ViewVariation(NamedTuple):
-    """The most by which a view differs from a square-on one at the surface's own scale."""
+    """These are the most by which a view differs from a square-on one at the surface's scale."""
 
     turn_degrees: float = 15
     tilt_degrees: float = 25
@@ -23,6 +23,8 @@ class ViewVariation(NamedTuple):
 
 
 class Visit(NamedTuple):
+    """A visit is one photo of a surface, with the true geometry of its view."""
+
     jpeg: bytes
     homography: np.ndarray  # from the surface's pixels to the photo's
     zoom: float  # photo pixels to one of the surface's, at the middle
@@ -36,9 +38,10 @@ def revisit(
     centre_px: tuple[float, float] = (0, 0),
     closer: float = 1.0,
 ) -> Visit:
-    """`centre_px` is from the middle of the grey `surface`."""
+    """Takes a random photo of a grey surface, aimed `centre_px` away from its middle."""
     camera = lens(shape, FOCAL_SIDES * max(shape))
-    zoom, tilt = closer * spread.zoom ** rng.uniform(-1, 1), spread.tilt_degrees * rng.random()
+    zoom = closer * spread.zoom ** rng.uniform(-1, 1)
+    tilt = spread.tilt_degrees * rng.random()
     towards, turn = rng.uniform(0, 2 * np.pi), spread.turn_degrees * rng.uniform(-1, 1)
     x, y = rng.uniform(-1, 1, 2) * spread.shift * max(shape) + centre_px
     pose = Pose(camera.fx / zoom, x, y, (tilt * np.cos(towards), tilt * np.sin(towards), turn))
@@ -48,6 +51,4 @@ def revisit(
     light = rng.uniform(0.6, 1.15) * (1 + 0.1 * clouds(rng, shape, max(shape) / 2).clip(-2, 2))
     lit = blur(grey, rng.uniform(0.2, spread.blur_px)) * light.astype(np.float32)
     noisy = cv2.convertScaleAbs(lit + 1.5 * rng.standard_normal(shape, np.float32))
-    return Visit(
-        cv2.imencode(".jpg", noisy, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes(), homography, zoom
-    )
+    return Visit(to_jpeg(noisy, 90), homography, zoom)

@@ -1,1 +1,1 @@
-"""LBP visual words, Apriori and MobileNetV3: cracked or not, for a whole small image."""
+"""The texture model calls a small image cracked or not, by LBP words, Apriori and MobileNetV3."""

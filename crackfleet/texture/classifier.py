@@ -1,4 +1,4 @@
-"""A trained texture bundle at work. It needs no PyTorch."""
+"""Runs a trained texture bundle. It needs no PyTorch."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +14,8 @@ NETWORK, VOCABULARY = "network.onnx", "words.safetensors"
 
 
 class TextureClassifier:
+    """A loaded texture bundle tells how likely squares of a photo are to show a crack."""
+
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:
         stated = bundle.card.settings
         self.side_px, self._words = stated["side_px"], None
@@ -24,7 +26,7 @@ class TextureClassifier:
             self._words = restored(load(bundle.files[VOCABULARY]), stated["min_support"])
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
-        """(n, side, side) uint8 to the (n,) probabilities of being cracked."""
+        """Maps (n, side, side) uint8 images to their (n,) probabilities of being cracked."""
         given = {"images": images}
         if self._words:
             given["words"] = self._words.transform(images).astype(np.float32)
@@ -36,7 +38,7 @@ class TextureClassifier:
         return 1 / (1 + np.exp(-np.array(logits, float)))
 
     def review(self, grey: np.ndarray, cracks: Sequence[Crack]) -> list[Crack]:
-        """Each crack with its `texture_probability`: the mean over its views."""
+        """Returns each crack with its `texture_probability`, which is the mean over its views."""
         if not cracks:
             return []
         shown = [views(grey, crack, self.side_px) for crack in cracks]

@@ -1,4 +1,4 @@
-"""The feature steps as scikit-learn transformers."""
+"""Wraps the texture model's feature steps as scikit-learn transformers."""
 
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ VOCABULARY_PATCHES = 30_000  # a hundred a word at the largest published size
 
 
 class VisualWords(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """(n, 250, 256) histograms to the (n, 250) nearest of `words` k-means centres.
+    """Maps (n, 250, 256) histograms to the (n, 250) nearest of `words` k-means centres.
 
     Distances are between the roots of the counts, so that the commonest codes do not decide alone.
     """
@@ -39,7 +39,7 @@ class VisualWords(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class WordHistogram(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """(n, 250) words to (n, words) shares. Those that Apriori does not select become NaN."""
+    """Maps (n, 250) words to (n, words) shares. Those that Apriori does not select become NaN."""
 
     def __init__(self, words: int = 100, min_support: float | None = 0.9) -> None:
         self.words, self.min_support = words, min_support
@@ -60,23 +60,24 @@ class WordHistogram(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def word_features(words: int = 100, min_support: float | None = 0.9, seed: int = 0) -> Pipeline:
-    """From images of any size to (n, words). No step sees a label."""
-    return Pipeline(
-        [
-            ("squares", FunctionTransformer(squares)),
-            ("patterns", FunctionTransformer(patch_histograms)),
-            ("words", VisualWords(words, seed)),
-            ("histogram", WordHistogram(words, min_support)),
-            ("imputer", SimpleImputer(keep_empty_features=True)),
-        ]
-    )
+    """Returns the pipeline from images of any size to (n, words) shares. No step sees a label."""
+    steps = [
+        ("squares", FunctionTransformer(squares)),
+        ("patterns", FunctionTransformer(patch_histograms)),
+        ("words", VisualWords(words, seed)),
+        ("histogram", WordHistogram(words, min_support)),
+        ("imputer", SimpleImputer(keep_empty_features=True)),
+    ]
+    return Pipeline(steps)
 
 
 def fitted_values(features: Pipeline) -> dict[str, np.ndarray]:
+    """Returns the arrays that a bundle must store to restore a fitted pipeline."""
     return {"centres": features["words"].centres_, "means": features["imputer"].statistics_}
 
 
 def restored(values: dict[str, np.ndarray], min_support: float | None) -> Pipeline:
+    """Rebuilds a fitted pipeline from the arrays of `fitted_values`."""
     features = word_features(len(values["centres"]), min_support)
     features["words"].centres_ = values["centres"]
     features["imputer"].fit(values["means"][None].astype(np.float32))

@@ -1,4 +1,4 @@
-"""Preprocessing and augmentation."""
+"""Resizes and augments the texture model's images."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ SIDE_PX = 100
 
 
 def squares(images: Iterable[np.ndarray], side_px: int = SIDE_PX) -> np.ndarray:
-    """Grey or RGB uint8 images of any size to (n, side, side) uint8."""
+    """Resizes grey or RGB uint8 images of any size to grey (n, side, side) uint8."""
     return np.array([_square(image, side_px) for image in images], np.uint8)
 
 
@@ -20,7 +20,7 @@ def _square(image: np.ndarray, side_px: int) -> np.ndarray:
 
 
 def altered(rng: np.random.Generator, images: np.ndarray) -> np.ndarray:
-    """Each square turned or mirrored, with another exposure and contrast."""
+    """Returns each square turned or mirrored, with another exposure and contrast."""
     results = np.empty_like(images)
     for image, result in zip(images, results, strict=True):
         mean, contrast = image.mean(), np.exp(rng.uniform(-0.3, 0.3))

@@ -1,8 +1,9 @@
-"""MobileNetV3-Large on grey images, with the parameter names of timm's weights.
+"""Defines MobileNetV3-Large for grey images, with the parameter names of timm's weights.
 
 timm itself needs a torchvision built for the very same PyTorch, which not every machine has.
 """
 
+from collections import OrderedDict
 from collections.abc import Mapping
 
 import torch
@@ -22,10 +23,8 @@ _STAGES = (
 _FIRST_HARDSWISH_STAGE = 3
 
 
-def _conv(
-    inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1
-) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+def _conv(inputs: int, outputs: int, size: int = 1, stride: int = 1, groups: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False)
 
 
 class _Gate(nn.Module):
@@ -61,6 +60,8 @@ class _Residual(nn.Sequential):
 
 
 class MobileNet(nn.Module):
+    """This is MobileNetV3-Large with one input channel and without its classifier."""
+
     def __init__(self) -> None:
         super().__init__()
         self.conv_stem, self.bn1 = _conv(1, 16, 3, 2), nn.BatchNorm2d(16)
@@ -72,24 +73,22 @@ class MobileNet(nn.Module):
                 blocks.append(_block(channels, sizes, activation))
                 channels = sizes[2]
             self.blocks.append(blocks)
-        last = nn.Sequential()
-        last.add_module("conv", _conv(channels, 960))
-        last.add_module("bn1", nn.BatchNorm2d(960))
+        last = nn.Sequential(OrderedDict(conv=_conv(channels, 960), bn1=nn.BatchNorm2d(960)))
         self.blocks.append(nn.Sequential(last))
         self.conv_head = nn.Conv2d(960, FEATURES, 1)
 
     def load_pretrained(self, weights: Mapping[str, torch.Tensor]) -> None:
-        """A grey image is the same in all three channels, so their filters are summed."""
+        """Loads timm's weights, summing the stem's filters since grey is alike in all channels."""
         own = {name: value for name, value in weights.items() if not name.startswith("classifier")}
         self.load_state_dict(own | {"conv_stem.weight": own["conv_stem.weight"].sum(1, True)})
 
     def freeze(self, stages: int) -> None:
-        """The first stages, and with them the stem."""
+        """Stops the first `stages` from learning, and with them the stem."""
         for part in (self.conv_stem, self.bn1, self.blocks[:stages]) if stages else ():
             part.requires_grad_(False)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        """(n, 1, side, side) to (n, 1280)."""
+        """Maps (n, 1, side, side) images to (n, 1280) features."""
         maps = self.blocks(functional.hardswish(self.bn1(self.conv_stem(images))))
         pooled = functional.hardswish(maps).mean((2, 3), keepdim=True)
         return functional.hardswish(self.conv_head(pooled)).flatten(1)

@@ -1,4 +1,4 @@
-"""MobileNetV3 on the selected words, on the image, or on both."""
+"""Defines the texture model's network."""
 
 import math
 
@@ -14,6 +14,8 @@ WORD_FEATURES = 64
 
 
 class TextureNetwork(nn.Module):
+    """Runs MobileNetV3 on the selected words, on the image, or on both."""
+
     def __init__(self, settings: TextureTraining) -> None:
         super().__init__()
         self._inputs, self._side_px = settings.inputs, settings.side_px
@@ -26,7 +28,7 @@ class TextureNetwork(nn.Module):
         self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(joined, 1))
 
     def forward(self, images: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
-        """(n, side, side) uint8 and (n, words) shares to (n,) logits of being cracked."""
+        """Maps (n, side, side) uint8 and (n, words) shares to (n,) logits of being cracked."""
         precision = self.body.conv_stem.weight.dtype
         if self._inputs != "image":
             words = self.standardise(words.sqrt().to(precision))
@@ -41,7 +43,7 @@ class TextureNetwork(nn.Module):
         return self.head(features)[:, 0].float()
 
     def _as_picture(self, words: torch.Tensor) -> torch.Tensor:
-        """Row by row on the smallest square grid, each word a block of one shade."""
+        """Lays the words row by row on the smallest square grid, each as a block of one shade."""
         count = self.standardise.num_features
         across = math.ceil(math.sqrt(count))
         grid = functional.pad(words, (0, across**2 - count)).view(-1, 1, across, across)

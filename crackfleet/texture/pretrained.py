@@ -1,4 +1,4 @@
-"""MobileNetV3's ImageNet weights, from a folder or from the model hub."""
+"""Reads MobileNetV3's ImageNet weights from a folder or from the model hub."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,10 @@ FILE = "model.safetensors"
 
 
 def read_pretrained(name: str) -> bytes:
-    """A folder of that name comes first. The hub is asked only if its cache lacks the file."""
+    """Returns the weights from the folder of this name, or else from the hub's model of this name.
+
+    The hub is asked only if its cache lacks the file.
+    """
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) or Path(name).exists():
         try:
             return (locate(name) / FILE).read()

@@ -1,4 +1,4 @@
-"""Apriori on one image, whose regions are the transactions and whose words are the items."""
+"""Selects words by Apriori on one image, whose regions are the transactions and words the items."""
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,12 @@ from crackfleet.texture.patterns import CORNERS
 REGION_REACH_PX = 45  # between the corners of a region's first and last patch, of 72 in all
 _STARTS = np.linspace(0, CORNERS.max() - REGION_REACH_PX, 4)
 _WITHIN = (CORNERS[..., None] >= _STARTS) & (CORNERS[..., None] <= _STARTS + REGION_REACH_PX)
-# (16, 250): the patches of each of 4 x 4 overlapping regions.
+# This (16, 250) mask marks the patches of each of 4 x 4 overlapping regions.
 REGIONS = (_WITHIN[:, 0, :, None] & _WITHIN[:, 1, None, :]).reshape(len(CORNERS), -1).T
 
 
 def transactions(patch_words: np.ndarray, words: int) -> np.ndarray:
-    """(250,) words of the patches to (16, words) bool."""
+    """Maps the patches' (250,) words to a (16, words) bool mask of the words in each region."""
     regions, patches = np.nonzero(REGIONS)
     holds = np.zeros((len(REGIONS), words), bool)
     holds[regions, patch_words[patches]] = True
@@ -22,7 +22,7 @@ def transactions(patch_words: np.ndarray, words: int) -> np.ndarray:
 
 
 def selected(holds: np.ndarray, min_support: float) -> np.ndarray:
-    """(words,) bool: those that take part in an association rule.
+    """Returns a (words,) bool mask of the words that take part in an association rule.
 
     A rule's confidence is never below its support, so that threshold need not be checked. Every
     word of a frequent set is also in a frequent pair, so larger sets would add none; stopping at

@@ -1,4 +1,4 @@
-"""The `train_texture` section of the settings."""
+"""Defines the `train_texture` section of the settings."""
 
 from typing import Literal, Self
 
@@ -11,14 +11,16 @@ type Inputs = Literal["words", "image", "both"]
 
 
 class TextureTraining(Section):
+    """These settings choose the texture model's form and how it is trained."""
+
     inputs: Inputs = "both"  # `words` is the published form
     classifier: Literal["mobilenet", "boosting"] = "mobilenet"
     words: int = Field(default=100, ge=2, le=1000)
     min_support: float | None = Field(default=0.9, gt=0, le=1)  # null keeps every word
     side_px: int = Field(default=100, ge=32, le=512)  # of the network's input
     pretrained: str | None = HUB_MODEL  # or a folder with model.safetensors; null is none
-    frozen_stages: int = Field(default=2, ge=0, le=7)  # pretrained ones; two save 40% of the time
-    copies: int = Field(default=0, ge=0, le=16)  # altered ones, of each training image
+    frozen_stages: int = Field(default=2, ge=0, le=7)  # if pretrained; 2 save 40% of the time
+    copies: int = Field(default=0, ge=0, le=16)  # altered copies of each training image
     epochs: PositiveInt = 6
     batch_size: int = Field(default=32, ge=2)  # on each worker
     learning_rate: PositiveFloat = 0.0007

@@ -1,4 +1,4 @@
-"""Training and evaluation: a package for each model, over one shared loop."""
+"""Trains and evaluates the models, with a package for each over one shared loop."""
 
 from collections.abc import Callable
 from pathlib import Path

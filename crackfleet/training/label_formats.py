@@ -1,4 +1,4 @@
-"""Labels as labelling tools save them: COCO, LabelMe, YOLO polygons, or a folder of PNG masks."""
+"""Reads labels as labelling tools save them: COCO, LabelMe, YOLO polygons, or PNG masks."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ _MASK_FOLDERS = {"mask", "masks", "label", "labels", "annotations", "gt"}
 
 
 def read_labels(where: Where) -> list[Labelled]:
-    """An index.csv, a COCO file, or a folder in any of the formats."""
+    """Reads an index.csv, a COCO file, or a folder in any of the formats."""
     place = locate(where)
     if suffix_of(place.name) == "csv":
         return read_index(place)
@@ -43,7 +43,7 @@ def read_labels(where: Where) -> list[Labelled]:
 
 
 def is_held_out(group: str) -> bool:
-    """By a hash of the name, so that a group keeps its side as more are labelled."""
+    """Tells whether a group is held out. A hash decides, so it stays put as more are labelled."""
     return hashlib.sha256(group.encode()).digest()[0] < 256 * HELD_OUT
 
 
@@ -60,8 +60,12 @@ def _json(file: Location) -> Any:
         raise BadFileError(f"{file}: it is not JSON ({error})") from None
 
 
+def _lines(file: Location) -> list[str]:
+    return file.read().decode("utf-8-sig", "replace").splitlines()
+
+
 def _crack_classes(file: Location, names: dict[Any, str]) -> set[Any]:
-    """Those named for cracks. A lone class is taken for cracks whatever its name."""
+    """Returns the keys of the classes named for cracks. A lone class need not be named so."""
     possible = {key for key, name in names.items() if not denies_cracks(name)}
     chosen = {key for key in possible if "crack" in names[key].lower()}
     if not chosen and len(names) > 1:
@@ -90,14 +94,12 @@ def _labelme(file: Location, content: Any, cracks: set[str], split: str) -> Labe
     try:
         own = [shape for shape in content["shapes"] if str(shape["label"]) in cracks]
         if odd := {shape.get("shape_type") or "polygon" for shape in own} - kinds.keys():
-            raise BadFileError(
-                f"{file}: a {min(odd)} cannot outline a crack; draw a polygon or line"
-            )
+            advice = "draw a polygon or line"
+            raise BadFileError(f"{file}: a {min(odd)} cannot outline a crack; {advice}")
         shapes = [Shape.of(s["points"], kinds[s.get("shape_type") or "polygon"]) for s in own]
         size = int(content["imageWidth"]), int(content["imageHeight"])
-        return _row(
-            resolve(file.parent, content["imagePath"]), split, Outlines(tuple(shapes), size)
-        )
+        image = resolve(file.parent, content["imagePath"])
+        return _row(image, split, Outlines(tuple(shapes), size))
     except (KeyError, TypeError, ValueError) as error:
         raise BadFileError(f"{file}: it is not as LabelMe saves it ({error!r})") from None
 
@@ -109,12 +111,10 @@ def _coco(file: Location, content: Any, split: str = "train") -> Iterator[Labell
         for mark in (mark for mark in content["annotations"] if mark["category_id"] in cracks):
             if not (outline := mark.get("segmentation")):
                 raise BadFileError(f"{file}: a box cannot outline a crack; export the polygons")
-            own = (
-                [Shape.from_runs(**outline)]
-                if isinstance(outline, dict)
-                else map(Shape.of, outline)
-            )
-            shapes[mark["image_id"]] += own
+            if isinstance(outline, dict):
+                shapes[mark["image_id"]].append(Shape.from_runs(**outline))
+            else:
+                shapes[mark["image_id"]] += map(Shape.of, outline)
         folder = _coco_images(file, content["images"][0]["file_name"]) if shapes else file
         for image in content["images"]:
             size = int(image["width"]), int(image["height"])
@@ -126,7 +126,7 @@ def _coco(file: Location, content: Any, split: str = "train") -> Iterator[Labell
 
 
 def _coco_images(file: Location, name: str) -> Location:
-    """Beside the file, or where CVAT, Label Studio and COCO itself put them."""
+    """Finds the images beside the file, or where CVAT, Label Studio and COCO itself put them."""
     above, subset = file.parent.parent, file.name[:-5].rpartition("_")[2]
     places = file.parent, file.parent / "images", above / f"images/{subset}", above / "images"
     for folder in (*places, above / subset, above):
@@ -136,7 +136,7 @@ def _coco_images(file: Location, name: str) -> Location:
 
 
 def _key(path: str, folders: set[str]) -> str:
-    """What a photo and its label share: the path without those folders, suffix and `_mask`."""
+    """Returns what a photo and its label share: the path without `folders`, suffix and `_mask`."""
     *above, name = path.lower().split("/")
     stem = re.sub(r"[_-](mask|label|gt)$", "", name.rpartition(".")[0])
     return "/".join([*(own for own in above if own not in {*folders, "images", "image"}), stem])
@@ -156,21 +156,13 @@ def _from_masks(root: Location, paths: list[str]) -> Iterator[Labelled]:
 
 
 def _yolo(root: Location, paths: list[str]) -> Iterator[Labelled]:
-    """As in YOLO itself, a photo without a label file is sound."""
+    """Reads YOLO polygons. As in YOLO itself, a photo without a label file is sound."""
     texts = {_key(path, {"labels"}): path for path in paths if suffix_of(path) == "txt"}
-    images = {
-        path: texts.get(_key(path, {"labels"})) for path in paths if suffix_of(path) in PHOTOS
-    }
+    photos = [path for path in paths if suffix_of(path) in PHOTOS]
+    images = {path: texts.get(_key(path, {"labels"})) for path in photos}
     if not any(images.values()):
         return
-    lines = {
-        path: [
-            line.split()
-            for line in (root / text).read().decode("utf-8-sig", "replace").splitlines()
-        ]
-        for path, text in images.items()
-        if text
-    }
+    lines = {path: [*map(str.split, _lines(root / text))] for path, text in images.items() if text}
     used = {words[0] for own in lines.values() for words in own if words}
     cracks = _crack_classes(root, {key: key for key in used} | _yolo_names(root, paths))
     for path, text in images.items():
@@ -187,7 +179,7 @@ def _yolo(root: Location, paths: list[str]) -> Iterator[Labelled]:
 def _yolo_names(root: Location, paths: list[str]) -> dict[str, str]:
     for path in paths:
         if path.lower() == "classes.txt":
-            names = (root / path).read().decode("utf-8-sig", "replace").splitlines()
+            names = _lines(root / path)
         elif "/" not in path and suffix_of(path) in ("yaml", "yml"):
             names = _yaml_names(root / path)
         else:

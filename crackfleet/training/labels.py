@@ -1,7 +1,8 @@
-"""An index.csv of labelled photos: `image,mask,cracked,group,split`."""
+"""Reads an index.csv of labelled photos, with the columns `image,mask,cracked,group,split`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,18 +15,14 @@ from crackfleet.training.shapes import Outlines
 
 _DENIAL = re.compile(r"\b(no|non|not|un|without) ?(a ?)?crack|crack ?(free|less)")
 _CRACKED = {"": None, "1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-_SPLITS = {
-    "": "train",
-    "train": "train",
-    "val": "val",
-    "valid": "val",
-    "validation": "val",
-    "test": "test",
-}
+_SPLITS = {"": "train", "train": "train", "test": "test"}
+_SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
 
 
 @dataclass(frozen=True)
 class Labelled:
+    """This is a photo with what is known of it. The photos of a group share a split."""
+
     image: Location
     mask: Location | Outlines | None
     cracked: bool | None
@@ -33,15 +30,13 @@ class Labelled:
     split: str
 
     def load(self) -> tuple[np.ndarray, np.ndarray | None]:
-        """The upright grey photo, and its mask of 0 and 255 if it has one."""
+        """Returns the upright grey photo, and its mask of 0 and 255 if it has one."""
         grey = _pixels(self.image)
         if self.mask is None:
             return grey, None
         if isinstance(self.mask, Outlines):
-            try:
+            with blaming(self.image):
                 return grey, self.mask.mask(grey.shape)
-            except BadFileError as error:
-                raise BadFileError(f"{self.image}: {error}") from None
         mask = _pixels(self.mask)
         if mask.shape != grey.shape:
             raise BadFileError(
@@ -52,17 +47,25 @@ class Labelled:
         return grey, (mask > mask.max() // 2).astype(np.uint8) * 255
 
 
+@contextmanager
+def blaming(place: Location | str) -> Iterator[None]:
+    """Puts the file or line at fault before the message of a `BadFileError` raised within."""
+    try:
+        yield
+    except BadFileError as error:
+        raise BadFileError(f"{place}: {error}") from None
+
+
 def read_index(where: Where) -> list[Labelled]:
     index = locate(where)
-    try:
+    with blaming(index):
         rows = [_row(index.parent, *row) for row in read_rows(index.read(), ["image"])]
         require_whole_groups((row.group, row.split) for row in rows)
-    except BadFileError as error:
-        raise BadFileError(f"{index}: {error}") from None
     return rows
 
 
 def require_whole_groups(pairs: Iterable[tuple[str, str]]) -> None:
+    """Refuses (group, split) pairs in which a group lies in two splits."""
     splits: dict[str, str] = {}
     for group, split in pairs:
         if splits.setdefault(group, split) != split:
@@ -82,33 +85,30 @@ def denies_cracks(class_name: str) -> bool:
 
 
 def split_of(path: str) -> str:
-    """By the name of a folder in the path."""
+    """Returns the split that a folder in the path is named for, or else "train"."""
     names = (name.rstrip("0123456789") for name in path.lower().split("/")[:-1])
     return next((_SPLITS[name] for name in names if name and name in _SPLITS), "train")
 
 
 def resolve(folder: Location, path: str) -> Location:
+    """Locates a path from a label file. A relative path starts at `folder`."""
     path = path.replace("\\", "/").removeprefix("./")
     return locate(path) if path.startswith("/") or "://" in path else folder / path
 
 
 def _row(folder: Location, line: int, cells: dict[str, str]) -> Labelled:
     cracked = cells.get("cracked", "").lower().removesuffix(".0")
-    try:
+    with blaming(f"line {line}"):
         if not cells["image"]:
             raise BadFileError("it names no image")
         if cracked not in _CRACKED:
             raise BadFileError(f"cracked is {cracked!r}; write 1, 0 or nothing")
         split = parse_split(cells.get("split", ""))
-    except BadFileError as error:
-        raise BadFileError(f"line {line}: {error}") from None
     image = resolve(folder, cells["image"])
     mask = resolve(folder, cells["mask"]) if cells.get("mask") else None
     return Labelled(image, mask, _CRACKED[cracked], cells.get("group") or image.url, split)
 
 
 def _pixels(file: Location) -> np.ndarray:
-    try:
+    with blaming(file):
         return decode_grey(file.read())
-    except BadFileError as error:
-        raise BadFileError(f"{file}: {error}") from None

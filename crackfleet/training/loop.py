@@ -1,4 +1,4 @@
-"""The training loop that every model shares, for one process or many."""
+"""Runs the training loop that every model shares, in one process or many."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ _WHOLE = states.StateDictOptions(full_state_dict=True, cpu_offload=True)  # on t
 
 
 class TrainingTask(Protocol):
-    """What differs from model to model.
+    """A task holds the parts of training that differ from model to model.
 
     Schedules are functions of the `history` of finished epochs, so a resumed run keeps to them.
     """
@@ -31,20 +31,22 @@ class TrainingTask(Protocol):
     optimiser: torch.optim.Optimizer
 
     def batches(self, history: list[Metrics]) -> Iterator[Batch]:
-        """This worker's batches for the next epoch. Every worker must yield the same number."""
+        """Yields this worker's batches for the next epoch. All workers must yield as many."""
 
     def loss(self, model: nn.Module, batch: Batch) -> torch.Tensor: ...
 
     def validate(self) -> Metrics:
-        """Metrics over the validation samples of all workers."""
+        """Returns the metrics over the validation samples of all workers."""
 
     def is_best(self, history: list[Metrics]) -> bool:
-        """Whether the last epoch's weights are the ones to keep so far."""
+        """Tells whether the last epoch's weights are the best so far."""
 
     def is_done(self, history: list[Metrics]) -> bool: ...
 
 
 class Fitted(NamedTuple):
+    """This is the outcome of training: each epoch's metrics, and the best weights."""
+
     history: list[Metrics]
     weights: Weights  # of the best epoch; only the first worker has them
 
@@ -52,8 +54,11 @@ class Fitted(NamedTuple):
 def fit(
     task: TrainingTask, worker: Worker, on_checkpoint: OnCheckpoint, resume: Path | None = None
 ) -> Fitted:
-    """`on_checkpoint` gets the metrics and, for the first worker to call, a function that saves a
-    checkpoint into a folder, which `resume` can later name."""
+    """Trains epoch after epoch until the task is done.
+
+    `on_checkpoint` gets each epoch's metrics and a function that saves a checkpoint into a folder.
+    The first worker is to call it, and `resume` can later name that folder.
+    """
     history, best = _restore(task, resume) if resume else Fitted([], {})
     model, scaler = worker.synchronised(task.model), worker.gradient_scaler()
     state: dict[str, Any] = {}
@@ -71,7 +76,7 @@ def fit(
 
 
 def ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
-    """Each item is made in another thread while the one before it is used."""
+    """Yields the items, making each in another thread while the one before it is used."""
     with ThreadPoolExecutor(1) as maker:
         coming = maker.submit(lambda: list(islice(items, 1)))
         while made := coming.result():
@@ -82,7 +87,7 @@ def ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
 def set_rate(
     optimiser: torch.optim.Optimizer, peak: float, progress: float, warm_up: float
 ) -> None:
-    """It rises over the first `warm_up` of the way, and falls to nothing along a cosine."""
+    """Sets a learning rate that rises until `warm_up`, and falls to zero along a cosine."""
     for group in optimiser.param_groups:
         group["lr"] = peak * min(progress / warm_up, 1) * (1 + math.cos(math.pi * progress)) / 2
 

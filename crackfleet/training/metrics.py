@@ -1,4 +1,4 @@
-"""Scores of found centrelines against masks and photo labels, and of states against true ones."""
+"""Scores found centrelines against masks and photo labels, and states against the true ones."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ MIN_CRACKED_PX = 20  # of centreline, for a photo or tile to count as cracked
 
 
 def draw_centrelines(centrelines: Iterable[bytes], shape: tuple[int, ...]) -> np.ndarray:
-    """(height, width) uint8 with these WKB centrelines one pixel wide."""
+    """Returns a (height, width) uint8 image of these WKB centrelines, one pixel wide."""
     canvas = np.zeros(shape, np.uint8)
     for centreline in centrelines:
         lines = [line.round().astype(np.int32) for line in branches(centreline)]
@@ -28,7 +28,7 @@ def draw_centrelines(centrelines: Iterable[bytes], shape: tuple[int, ...]) -> np
 
 
 def share_on_mask(centreline: bytes, mask: np.ndarray) -> float:
-    """Of a centreline's points, within the tolerance."""
+    """Returns the share of a centreline's points that lie within the tolerance of the mask."""
     x, y = np.concatenate(branches(centreline)).round().astype(int).T
     return float(np.mean(_distance_to(mask > 0)[y, x] <= TOLERANCE_PX))
 
@@ -39,7 +39,7 @@ def _share(part: float, whole: float) -> float | None:
 
 @dataclass
 class CentrelineScore:
-    """Counts pooled over a set of photos."""
+    """Counts right and recalled centreline pixels, pooled over a set of photos."""
 
     found: int = 0
     right: int = 0
@@ -47,8 +47,11 @@ class CentrelineScore:
     recalled: int = 0
 
     def add(self, found: np.ndarray, mask: np.ndarray) -> None:
-        """A found pixel is right within the tolerance of the mask. A pixel of the mask's
-        skeleton is recalled when a found pixel lies within the tolerance plus its half-width."""
+        """Counts one photo's found centrelines against its mask.
+
+        A found pixel is right within the tolerance of the mask. A pixel of the mask's skeleton is
+        recalled when a found pixel lies within the tolerance plus its half-width.
+        """
         tolerance = LARGE_TOLERANCE_PX if mask.size >= LARGE_PIXELS else TOLERANCE_PX
         spine = tuple(skeleton(mask).T)
         reach = tolerance + _distance_to(mask == 0)[spine]
@@ -70,7 +73,7 @@ class CentrelineScore:
 
 @dataclass
 class LabelScore:
-    """Counts of photos or tiles, each labelled cracked or sound."""
+    """Counts right and wrong calls on photos or tiles that are labelled cracked or sound."""
 
     hits: int = 0
     misses: int = 0
@@ -95,15 +98,14 @@ class LabelScore:
 
 
 def binary_scores(cracked: np.ndarray, called: np.ndarray) -> dict[str, Any]:
-    """`confusion` has a row for the sound and one for the cracked, and so have its columns."""
+    """Scores calls against labels. `confusion` has the sound first, and a row for each label."""
     clears, alarms, misses, hits = np.bincount(2 * cracked + called, minlength=4).tolist()
     recall, specificity = _share(hits, hits + misses), _share(clears, clears + alarms)
+    balanced = None if recall is None or specificity is None else (recall + specificity) / 2
     return {
         "accuracy": (hits + clears) / len(cracked),
         "error_rate": (misses + alarms) / len(cracked),
-        "balanced_accuracy": None
-        if recall is None or specificity is None
-        else (recall + specificity) / 2,
+        "balanced_accuracy": balanced,
         "precision": _share(hits, hits + alarms),
         "recall": recall,
         "specificity": specificity,
@@ -113,7 +115,7 @@ def binary_scores(cracked: np.ndarray, called: np.ndarray) -> dict[str, Any]:
 
 
 def state_scores(confusion: np.ndarray) -> dict[str, Any]:
-    """From counts with a row for each true state and a column for each predicted one.
+    """Scores counts that have a row for each true state and a column for each predicted one.
 
     A fifth column may count samples that were given no state. The macro F1 is over the states
     that occur or are predicted.

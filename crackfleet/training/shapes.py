@@ -1,4 +1,4 @@
-"""Polygons, lines and run lengths as a mask."""
+"""Draws labelled polygons, lines and run lengths as a mask."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,6 +14,8 @@ _SHIFT = 4  # OpenCV takes sixteenths of a pixel
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """A shape is one labelled polygon, line or run-length mask."""
+
     points: np.ndarray | None = None  # (n, 2) x, y, from the top left corner of the photo
     filled: bool = True
     runs: np.ndarray | None = None  # of background and crack in turn, down each column
@@ -35,11 +37,13 @@ class Shape:
 
 @dataclass(frozen=True)
 class Outlines:
+    """These are the shapes that outline the cracks of one photo."""
+
     shapes: tuple[Shape, ...]
     size_px: tuple[int, int] | None  # width and height; without it, points are shares of those
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
-        """(height, width) uint8 of 0 and 255."""
+        """Draws the shapes as a (height, width) uint8 mask of 0 and 255."""
         if self.size_px and tuple(self.size_px) != shape[::-1]:
             raise BadFileError(
                 f"it was labelled at {self.size_px} px, but upright it is {shape[::-1]} px; "
@@ -63,7 +67,7 @@ class Outlines:
 
 
 def _unpacked(text: str) -> list[int]:
-    """COCO packs each run as signed groups of five bits, and from the fourth on as a difference."""
+    """Decodes COCO's runs: signed groups of five bits, and from the fourth on differences."""
     runs: list[int] = []
     value = bits = 0
     for code in (ord(character) - 48 for character in text):

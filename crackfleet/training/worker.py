@@ -1,4 +1,4 @@
-"""One process's place among those that train together."""
+"""Describes one process's place among those that train together."""
 
 from dataclasses import dataclass, field
 
@@ -10,6 +10,8 @@ from torch.distributed.fsdp import FSDPModule, fully_shard
 
 @dataclass(frozen=True)
 class Worker:
+    """A worker is one training process, with its rank, its device and its precision."""
+
     rank: int = 0
     count: int = 1
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
@@ -17,8 +19,11 @@ class Worker:
     mixed_on_cpu: bool = False
 
     def place(self, model: nn.Module, sharded: bool = False) -> None:
-        """Move the model to the device. Sharded (FSDP), each worker holds only its part of the
-        weights, and gathers one child of the model at a time."""
+        """Moves the model to the device.
+
+        If it is sharded (FSDP), each worker holds only its part of the weights, and gathers one
+        child of the model at a time.
+        """
         if not sharded or self.count == 1:
             model.to(self.device)
             return
@@ -27,18 +32,18 @@ class Worker:
             fully_shard(part, mesh=mesh)
 
     def synchronised(self, model: nn.Module) -> nn.Module:
-        """The model to train through, so that gradients are averaged over the workers."""
+        """Returns the model to train through, so that gradients are averaged over the workers."""
         if self.count == 1 or isinstance(model, FSDPModule):
             return model
         return nn.parallel.DistributedDataParallel(model)
 
     def share_buffers(self, model: nn.Module) -> None:
-        """All validate with the batch statistics that will be saved: the first worker's."""
+        """Gives every worker the first one's batch statistics, so all validate what is saved."""
         for buffer in model.buffers() if self.count > 1 else ():
             distributed.broadcast(buffer, 0)
 
     def total(self, values: torch.Tensor) -> torch.Tensor:
-        """The sum of `values` over all workers."""
+        """Returns the sum of `values` over all workers."""
         values = values.to(self.device)
         if self.count > 1:
             distributed.all_reduce(values)
@@ -49,11 +54,14 @@ class Worker:
         return torch.autocast(self.device.type, precision, enabled=precision is not None)
 
     def gradient_scaler(self) -> torch.GradScaler:
-        """Small gradients underflow in float16, but not in bfloat16."""
+        """Returns a scaler that acts only in float16, where small gradients underflow."""
         return torch.GradScaler(self.device.type, enabled=self._low_precision() == torch.float16)
 
     def _low_precision(self) -> torch.dtype | None:
-        """On a CPU without bfloat16 instructions, float32 is the faster."""
+        """Returns the 16-bit type to compute in, or None for float32.
+
+        On a CPU without bfloat16 instructions, float32 is the faster.
+        """
         if self.device.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
             return torch.bfloat16 if native else torch.float16
@@ -62,5 +70,5 @@ class Worker:
 
 
 def lone_worker() -> Worker:
-    """For training in this process, on its GPU if it has one."""
+    """Returns a worker that trains alone in this process, on its GPU if it has one."""
     return Worker(device=torch.device("cuda" if torch.cuda.is_available() else "cpu"))

@@ -1,1 +1,1 @@
-"""From pixels to measured cracks."""
+"""This package finds the cracks in a photo and measures them."""

@@ -1,4 +1,4 @@
-"""From block logits to whole cracks, each a set of branches, with short gaps bridged."""
+"""Turns block logits into whole cracks, each a set of branches with short gaps bridged."""
 
 import math
 from dataclasses import dataclass
@@ -13,29 +13,34 @@ from crackfleet.vision.contrast import BLOCK_PX
 from crackfleet.vision.settings import Detection
 from crackfleet.vision.thinning import skeleton
 
-# All in blocks.
+# These sizes are in blocks.
 MIN_PIECE = 4  # smaller pieces of mask are noise
 MAX_GAP = 10
 MIN_SPUR = 5  # beyond the edge of the mask; shorter side branches come from thinning
-PEAK = 48
+PEAK = 48  # a trace's `peak` is the mean probability of this many blocks
 HEADING_SPAN = 4.5
 MIN_GAP_COSINE = 0.7  # a gap must lie within 45 degrees of the way an end is heading
 
 
 @dataclass(frozen=True)
 class Branch:
+    """A branch is one unforked run of a traced centreline."""
+
     points: np.ndarray  # (n, 2) x, y in pixels, about a block apart but for gaps
     reach_px: np.ndarray  # (n,) half the mask's width: how far to look for the crack's edges
 
 
 @dataclass(frozen=True)
 class Trace:
+    """A trace is a candidate crack, located to a block and not yet measured."""
+
     branches: list[Branch]
     clarity: float  # the mean probability along it
-    peak: float  # that of its likeliest blocks, so that a faint end does not count against it
+    peak: float  # the mean over its likeliest blocks, so that a faint end does not count against it
 
 
 def trace(logits: np.ndarray, settings: Detection) -> list[Trace]:
+    """Returns the centrelines through the blocks above the threshold, leaving out short ones."""
     mask = _without_specks(logits > math.log(settings.threshold / (1 - settings.threshold)))
     cells = skeleton(mask)
     if len(cells) < 2:
@@ -69,7 +74,10 @@ def _graph(cells: np.ndarray, pairs: np.ndarray) -> coo_array:
 
 
 def _forest(cells: np.ndarray) -> coo_array:
-    """The skeleton with its gaps bridged. Each loop is cut once, which loses one block of it."""
+    """Returns the skeleton as a graph of trees, with its gaps bridged.
+
+    Each loop is cut once, which loses one block of it.
+    """
     tree = KDTree(cells)
     touching = tree.query_pairs(1.5, output_type="ndarray")
     _, piece = csgraph.connected_components(_graph(cells, touching), directed=False)
@@ -87,7 +95,7 @@ def _forest(cells: np.ndarray) -> coo_array:
 
 
 def _chains(forest: coo_array, reach: np.ndarray) -> list[list[list[int]]]:
-    """For each tree its longest path, then its side branches from the longest down."""
+    """Returns, for each tree, its longest path and then its side branches, longest first."""
     _, tree = csgraph.connected_components(forest, directed=False)
     roots = np.unique(tree, return_index=True)[1]
     depth = csgraph.dijkstra(forest, False, roots, min_only=True)

@@ -1,4 +1,4 @@
-"""The network's input: each pixel relative to the light around it."""
+"""Makes the segmenter's input, in which each pixel is relative to the light around it."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 
 BLOCK_PX = 4  # the network reads, and answers for, blocks of this side
-ALIGN_PX = 16  # its deepest stride
+ALIGN_PX = 16  # the network's deepest stride
 NEUTRAL = 128  # a pixel as bright as its surroundings
 DARKEST_LIGHT = 20  # dividing by less would turn sensor noise into texture
 
 
 def pad(grey: np.ndarray) -> np.ndarray:
-    """Mirror the right and lower edges out to a multiple of `ALIGN_PX`."""
+    """Mirrors the right and lower edges out to a multiple of `ALIGN_PX`."""
     down, right = (-side % ALIGN_PX for side in grey.shape)
     if not down and not right:
         return grey
@@ -21,16 +21,17 @@ def pad(grey: np.ndarray) -> np.ndarray:
 
 
 def quarter(grey: np.ndarray) -> np.ndarray:
-    """The mean of each 4 x 4 block. Two halvings take OpenCV's fastest path."""
+    """Returns the mean of each 4 x 4 block. Two halvings take OpenCV's fastest path."""
     for _ in range(2):
         grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return grey
 
 
 def relative(padded: np.ndarray, quartered: np.ndarray | None = None) -> np.ndarray:
-    """(height, width) uint8: `NEUTRAL` times each pixel over the mean of about 80 px around.
+    """Returns (height, width) uint8: `NEUTRAL` times each pixel over the mean of its surroundings.
 
-    `quartered` saves making `quarter(padded)` again.
+    The surroundings are about 80 px across. Passing `quartered` saves making `quarter(padded)`
+    again.
     """
     small = quarter(quarter(padded) if quartered is None else quartered)
     light = np.maximum(cv2.GaussianBlur(small, (5, 5), 1.5), DARKEST_LIGHT)
@@ -57,7 +58,7 @@ def network_inputs(grey: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def to_blocks(images: Sequence[np.ndarray]) -> np.ndarray:
-    """n uint8 images of one size to (n, height / 4, width / 4, 16), a block's pixels last."""
+    """Packs n equal uint8 images as (n, height / 4, width / 4, 16), with a block's pixels last."""
     height, width = images[0].shape
     blocks = np.empty((len(images), height // BLOCK_PX, width // BLOCK_PX, BLOCK_PX), np.int32)
     for image, out in zip(images, blocks, strict=True):

@@ -1,4 +1,4 @@
-"""A loaded model that turns grey pixels into measured cracks."""
+"""Turns grey pixels into measured cracks with a loaded segmenter."""
 
 import json
 import math
@@ -22,20 +22,23 @@ from crackfleet.vision.segment import segment
 from crackfleet.vision.settings import Detection
 
 EDGE_BLOCKS = 12  # near the edge the network has seen too little to be sure of anything
-BLUR_ERROR, MOST_BLUR_PX = 0.5, 12  # of a width, for each pixel that blur hides
-REJECTED_LINE_PX = 2  # how exactly a doubtful line is kept
-type SecondOpinion = Callable[
-    [np.ndarray, Sequence[Crack]], list[Crack]
-]  # adds `texture_probability`
+BLUR_ERROR, MOST_BLUR_PX = 0.5, 12  # a width's added error for each pixel that blur hides
+REJECTED_LINE_PX = 2  # a rejected line is simplified to within this distance
+# A second opinion returns the cracks of a photo with their `texture_probability` added.
+type SecondOpinion = Callable[[np.ndarray, Sequence[Crack]], list[Crack]]
 
 
 class Examined(NamedTuple):
+    """This is everything that the detector reports on one photo."""
+
     cracks: tuple[Crack, ...]
-    rejected_lines: bytes  # see `Result`
+    rejected_lines: bytes  # a WKB MultiLineString of the finds that are not cracks, or empty
     quality: Quality
 
 
 class Detector:
+    """A detector finds, measures and judges the cracks in grey photos."""
+
     def __init__(
         self,
         bundle: Bundle,
@@ -49,36 +52,35 @@ class Detector:
         self._judge = json.loads(bundle.files[JUDGE])
 
     def __call__(self, grey: np.ndarray) -> tuple[Crack, ...]:
-        """The cracks in a (height, width) uint8 photo, widest first."""
+        """Returns the cracks in a (height, width) uint8 photo, widest first."""
         return self.cracks(grey, self.logits(grey))
 
     def examine(self, grey: np.ndarray) -> Examined:
-        """The photo's quality widens the error of each width."""
-        (cracks, rejected), quality = self._sorted_out(grey, self.logits(grey)), assess(grey)
+        """Returns the cracks, rejected lines and quality. Poor quality widens the width errors."""
+        cracks, rejected = self._split_finds(grey, self.logits(grey))
+        quality = assess(grey)
         extra_px = BLUR_ERROR * (min(quality.finest_px, MOST_BLUR_PX) - SHARP_FINEST_PX)
         wider = (replace(c, width_error_px=math.hypot(c.width_error_px, extra_px)) for c in cracks)
         lines = shapely.get_parts(shapely.from_wkb([crack.centreline for crack in rejected]))
-        rejected_lines = (
-            shapely.multilinestrings(shapely.simplify(lines, REJECTED_LINE_PX)).wkb
-            if rejected
-            else b""
-        )
+        simplified = shapely.simplify(lines, REJECTED_LINE_PX)
+        rejected_lines = shapely.multilinestrings(simplified).wkb if rejected else b""
         return Examined(tuple(wider), rejected_lines, quality)
 
     def logits(self, grey: np.ndarray) -> np.ndarray:
         return segment(grey, self.runtime)
 
     def finds(self, grey: np.ndarray, logits: np.ndarray) -> list[Crack]:
-        """Measured, but not yet judged."""
+        """Returns the candidate cracks, measured but not yet judged."""
         return measure(grey, trace(logits, self._settings), self._settings.min_length_px)
 
     def cracks(self, grey: np.ndarray, logits: np.ndarray) -> tuple[Crack, ...]:
-        return self._sorted_out(grey, logits)[0]
+        """Returns the finds that are judged to be cracks, widest first."""
+        return self._split_finds(grey, logits)[0]
 
-    def _sorted_out(
+    def _split_finds(
         self, grey: np.ndarray, logits: np.ndarray
     ) -> tuple[tuple[Crack, ...], list[Crack]]:
-        """The finds that are cracks, and the others."""
+        """Splits the finds into the cracks, widest first, and the rejected ones."""
         finds = self.finds(grey, logits)
         judged = (replace(c, confidence=probability(evidence(grey, c), self._judge)) for c in finds)
         cracks = [crack for crack in judged if crack.confidence >= self._settings.min_confidence]
@@ -91,7 +93,7 @@ class Detector:
 
 
 def likeliest_spot(logits: np.ndarray) -> tuple[float, np.ndarray]:
-    """How crack-like the most crack-like place is, and its x and y in pixels."""
+    """Returns how crack-like the most crack-like place is, and its x and y in pixels."""
     edge = min(EDGE_BLOCKS, min(logits.shape) // 4)
     around = cv2.GaussianBlur(1 / (1 + np.exp(-logits.clip(-30))), (0, 0), 2)
     _, peak, _, block = cv2.minMaxLoc(around[edge:-edge, edge:-edge])

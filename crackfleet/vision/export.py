@@ -1,4 +1,4 @@
-"""From a trained network to the files of its bundle."""
+"""Turns a trained segmenter into the files of its bundle."""
 
 import copy
 import logging
@@ -17,7 +17,10 @@ from crackfleet.vision.runtimes import QUANTISED
 
 
 def export(network: torch.nn.Module, samples: Sequence[torch.Tensor]) -> dict[str, bytes]:
-    """`samples` are batches of typical input, from which the 8-bit ranges are taken."""
+    """Returns the network's weights and an 8-bit ONNX model, by file name.
+
+    `samples` are batches of typical input, from which the 8-bit ranges are taken.
+    """
     network = copy.deepcopy(network).cpu().eval()
     weights = save({name: value.contiguous() for name, value in network.state_dict().items()})
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):

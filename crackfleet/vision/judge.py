@@ -1,4 +1,4 @@
-"""How likely a whole find is to be a crack, from the network's answer, its shape and its contrast.
+"""Judges how likely a whole find is a crack, from the network's answer, its shape and contrast.
 
 The weights are fitted with the network, and lie in its bundle.
 """
@@ -13,7 +13,7 @@ from crackfleet.geometry import inside, normals, vertices
 from crackfleet.records import Crack
 
 JUDGE = "judge.json"
-# Before any fitting: the network's word, with even odds where it gives 0.8.
+# Before any fitting only the network counts, and its answer of 0.8 gives even odds.
 UNFITTED = {"bias": -3.1, "network": 2.0}
 PROFILES = 48  # at most, across the main branch
 LONG_PX = 256  # training tiles show no longer cracks, so more length is no more evidence
@@ -21,18 +21,15 @@ _ACROSS = np.array([-4, -3, -2, -1.2, 0, 1.2, 2, 3, 4], np.float32)  # in half-w
 
 
 def evidence(grey: np.ndarray, crack: Crack) -> dict[str, float]:
-    """Of a crack as `measure` left it."""
+    """Returns the features that the judge weighs, for an unjudged crack from `measure`."""
     (main, *others), (widths, *_) = vertices(crack)
     some = slice(None, None, math.ceil(len(main) / PROFILES))
     strides = normals(main)[some] * (crack.width_px / 2 + 1.5)
     spots = (main[some, None] + strides[:, None] * _ACROSS[:, None]).astype(np.float32)
-    shades = np.log(
-        cv2.remap(grey, spots, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) + 4.0
-    )
-    shown = inside(spots.reshape(-1, 2), grey.shape).reshape(shades.shape)
-    shades = np.where(
-        shown, shades, shades[:, ::-1]
-    )  # past the photo's edge, mirror the other side
+    greys = cv2.remap(grey, spots, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    shown = inside(spots.reshape(-1, 2), grey.shape).reshape(greys.shape)
+    # Past the photo's edge, a profile mirrors its other side.
+    shades = np.log(np.where(shown, greys, greys[:, ::-1]) + 4.0)
     left, right = shades[:, :2].mean(axis=1), shades[:, -2:].mean(axis=1)
     relative = shades - ((left + right) / 2)[:, None]
     depth, means = -relative[:, 4], relative.mean(axis=0)
@@ -57,5 +54,6 @@ def evidence(grey: np.ndarray, crack: Crack) -> dict[str, float]:
 
 
 def probability(found: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    """Returns the probability of a crack by logistic regression. A missing weight counts as 0."""
     logit = weights["bias"] + sum(weights.get(name, 0) * value for name, value in found.items())
     return 1 / (1 + math.exp(-logit))

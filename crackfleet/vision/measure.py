@@ -1,7 +1,8 @@
-"""From traced cracks to their sub-pixel centrelines, lengths and widths."""
+"""Measures the sub-pixel centrelines, lengths and widths of traced cracks."""
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -34,13 +35,15 @@ class _SampledBranch(NamedTuple):
         return _SampledBranch(self.points[own], self.step_px[own], self.spacing_px)
 
 
-_Measured = tuple[_SampledBranch, np.ndarray]  # with its widths
+type _Measured = tuple[_SampledBranch, np.ndarray]  # a branch and its widths
+type _Read = Callable[[np.ndarray, np.ndarray], np.ndarray]  # `profiles.centres` or `widths`
 
 
 def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> list[Crack]:
-    """Drops ruler-straight branches, and traces with no dark line along most of their length.
+    """Returns a measured crack for each trace that has a dark line along most of its length.
 
-    Until a crack is judged, its `confidence` is the `peak` of its trace.
+    Ruler-straight branches are dropped. Until a crack is judged, its `confidence` is the `peak` of
+    its trace.
     """
     if not traces:
         return []
@@ -82,22 +85,21 @@ def _shifted(line: _SampledBranch, shifts_px: np.ndarray, shape: tuple[int, ...]
 
 
 def _trimmed(line: _SampledBranch, widths: np.ndarray) -> _Measured:
-    """The mask of a wide crack runs on past its ends, where no dark line is."""
+    """Cuts off the ends that have no dark line, since a wide crack's mask runs on past them."""
     seen = np.flatnonzero(np.isfinite(widths))
     own = slice(seen[0], seen[-1] + 1) if len(seen) > 2 else slice(None)
     return line.part(own), widths[own]
 
 
 def _within(line: _SampledBranch, widths: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Where the photo's edge cuts the crack lengthwise, its width is not known."""
+    """Returns the widths, with NaN where the photo's edge cuts the crack lengthwise."""
     reach = normals(line.points) * (np.nan_to_num(widths)[:, None] / 2 + MIN_FLANK_PX)
-    return np.where(
-        inside(line.points + reach, shape) & inside(line.points - reach, shape), widths, np.nan
-    )
+    shown = inside(line.points + reach, shape) & inside(line.points - reach, shape)
+    return np.where(shown, widths, np.nan)
 
 
 def _without_joints(branches: list[_Measured], crack_width_px: float) -> list[_Measured]:
-    """The longest first."""
+    """Returns the branches without their stretches along joints, longest first."""
     parts = [
         (line.part(own), widths[own])
         for line, widths in branches
@@ -106,12 +108,8 @@ def _without_joints(branches: list[_Measured], crack_width_px: float) -> list[_M
     return sorted(parts, key=lambda part: -path_length(part[0].points))
 
 
-def _read_profiles(
-    grey: np.ndarray,
-    lines: list[_SampledBranch],
-    read: Callable[[np.ndarray, np.ndarray], np.ndarray],
-) -> list[np.ndarray]:
-    """For each line, what `read` makes of the profile across each of its points."""
+def _read_profiles(grey: np.ndarray, lines: list[_SampledBranch], read: _Read) -> list[np.ndarray]:
+    """Returns, for each line, what `read` makes of the profile across each of its points."""
     points = np.concatenate([line.points for line in lines])
     step_px = np.concatenate([line.step_px for line in lines])
     strides = np.concatenate([normals(line.points) for line in lines]) * step_px[:, None]
@@ -119,16 +117,10 @@ def _read_profiles(
     values = np.concatenate([_sample(grey, points[chunk], strides[chunk]) for chunk in chunks])
     bounds = np.cumsum([0, *(len(line.points) for line in lines)])
     own = [slice(*pair) for pair in pairwise(bounds)]
-    sums = np.concatenate(
-        [
-            cv2.boxFilter(values[rows], cv2.CV_16U, (1, ROWS_AVERAGED), normalize=False)
-            for rows in own
-        ]
-    )
-    answers = np.concatenate(
-        [read(profiles.darkness(sums[chunk]), step_px[chunk]) for chunk in chunks]
-    )
-    return [answers[rows] for rows in own]
+    sum_rows = partial(cv2.boxFilter, ddepth=cv2.CV_16U, ksize=(1, ROWS_AVERAGED), normalize=False)
+    sums = np.concatenate([sum_rows(values[rows]) for rows in own])
+    answers = [read(profiles.darkness(sums[chunk]), step_px[chunk]) for chunk in chunks]
+    return np.split(np.concatenate(answers), bounds[1:-1])
 
 
 def _sample(grey: np.ndarray, points: np.ndarray, strides: np.ndarray) -> np.ndarray:
@@ -151,6 +143,7 @@ def _crack(branches: list[_Measured], trace: Trace) -> Crack | None:
 def measured_crack(
     paths: list[np.ndarray], widths: list[np.ndarray], confidence: float, clarity: float
 ) -> Crack:
+    """Builds a crack from the points of each branch and the widths at them."""
     median, widest, spot = width_figures(paths, widths)
     return Crack(
         centreline=shapely.multilinestrings([shapely.linestrings(path) for path in paths]).wkb,

@@ -1,4 +1,4 @@
-"""The segmenter: the one definition that is trained, run on GPUs and exported for CPUs."""
+"""Defines the segmenter once, for training, for running on GPUs and for export to CPUs."""
 
 import torch
 from torch import nn
@@ -16,7 +16,7 @@ def _layer(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.
 
 
 class Segmenter(nn.Module):
-    """Reads every pixel, but computes at strides 4, 8 and 16, where convolutions are cheap.
+    """The segmenter reads every pixel, but computes at the cheap strides of 4, 8 and 16.
 
     It says only where a crack is, to a block. Position and width come from the grey values.
     """
@@ -41,7 +41,7 @@ class Segmenter(nn.Module):
         nn.init.constant_(self.head.bias, PRIOR_LOGIT)
 
     def forward(self, blocks: torch.Tensor) -> torch.Tensor:
-        """(n, rows, columns, 16) uint8 from `to_blocks` to (n, rows, columns) logits."""
+        """Maps (n, rows, columns, 16) uint8 from `to_blocks` to (n, rows, columns) logits."""
         pixels = blocks.permute(0, 3, 1, 2).to(self.head.weight.dtype)
         lines = self.lines((pixels - NEUTRAL) / INPUT_SPREAD)
         context = functional.interpolate(self.context(lines), scale_factor=2.0)

@@ -1,4 +1,4 @@
-"""A crack's centre and width from the grey values across it. Each row is one profile."""
+"""Reads a crack's centre and width from the grey values across it. Each row is one profile."""
 
 import cv2
 import numpy as np
@@ -19,7 +19,7 @@ OFFSETS = _INDEX - MIDDLE
 
 
 def darkness(profiles: np.ndarray) -> np.ndarray:
-    """The share of light missing at each sample, against a line between the two flanks."""
+    """Returns the share of light missing at each sample, against a line between the two flanks."""
     profiles = profiles.astype(np.float32)
     left, right = (
         np.sort(flank, axis=1)[:, FLANK // 2 - 1 : FLANK // 2 + 1].mean(axis=1, keepdims=True)
@@ -30,7 +30,7 @@ def darkness(profiles: np.ndarray) -> np.ndarray:
 
 
 def centres(dark: np.ndarray, step_px: np.ndarray) -> np.ndarray:
-    """Pixels from the middle to midway between the edges of the nearest dark line."""
+    """Returns the offset in pixels from each row's middle to that of its nearest dark line."""
     nearness = np.exp(-0.5 * (OFFSETS / SEARCH) ** 2)
     dark = cv2.blur(dark, (3, 1))
     left, right = _edges(dark, np.argmax(dark * nearness, axis=1), 0.5)
@@ -38,7 +38,7 @@ def centres(dark: np.ndarray, step_px: np.ndarray) -> np.ndarray:
 
 
 def widths(dark: np.ndarray, step_px: np.ndarray) -> np.ndarray:
-    """The width of the line near the middle of each row in pixels; NaN where there is none.
+    """Returns the width in pixels of the line near the middle of each row, or NaN without one.
 
     Blur spreads a thin crack but keeps the light it takes, so its width is the darkness summed
     across it. A wide crack may have a lit floor, so its width is the distance between its edges.
@@ -46,21 +46,18 @@ def widths(dark: np.ndarray, step_px: np.ndarray) -> np.ndarray:
     core = slice(MIDDLE - SEARCH // 2, MIDDLE + SEARCH // 2 + 1)
     peak = np.argmax(dark[:, core], axis=1) + core.start
     depth = dark[np.arange(len(dark)), peak]
-    (far_left, far_right), (left, right), (near_left, near_right) = (
-        _edges(dark, peak, level) for level in (0.25, 0.5, 0.75)
-    )
+    far_left, far_right = _edges(dark, peak, 0.25)
+    left, right = _edges(dark, peak, 0.5)
+    near_left, near_right = _edges(dark, peak, 0.75)
     between_px = (right - left) * step_px
     skirt = ((far_right - far_left) - (near_right - near_left)) / 2 + 0.5 / step_px
     window = np.minimum(_INDEX - (left - skirt)[:, None], (right + skirt)[:, None] - _INDEX)
     summed_px = (dark * np.clip(window + 0.5, 0, 1)).sum(axis=1) * step_px / FLOOR_DARKNESS
     flatness = (near_right - near_left) / np.maximum(far_right - far_left, 1e-3)
-    flat = _ramp(flatness, BLURRED, RESOLVED) * _ramp(
-        between_px, MIN_RESOLVED_PX, MIN_RESOLVED_PX + 1
-    )
-    broad = _ramp(between_px, 0.7 * SURELY_RESOLVED_PX, SURELY_RESOLVED_PX) * _ramp(
-        depth, 0.35, 0.5
-    )
-    resolved = np.maximum(flat * _ramp(depth, 0.2, 0.35), broad)
+    flat = _ramp(flatness, BLURRED, RESOLVED)
+    flat = flat * _ramp(between_px, MIN_RESOLVED_PX, MIN_RESOLVED_PX + 1)
+    broad = _ramp(between_px, 0.7 * SURELY_RESOLVED_PX, SURELY_RESOLVED_PX)
+    resolved = np.maximum(flat * _ramp(depth, 0.2, 0.35), broad * _ramp(depth, 0.35, 0.5))
     width_px = resolved * between_px + (1 - resolved) * np.maximum(summed_px, 0)
     absent = (depth < MIN_DEPTH) | ((between_px > STAIN_PX) & (depth < STAIN_DEPTH))
     return np.where(absent, np.nan, width_px)
@@ -71,7 +68,7 @@ def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:
 
 
 def _edges(dark: np.ndarray, peak: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
-    """Where each row first falls to `level` times its peak on either side, between samples."""
+    """Finds where each row first falls to `level` times its peak on each side, between samples."""
     rows = np.arange(len(dark))
     above = dark - (level * np.maximum(dark[rows, peak], 1e-3))[:, None]
     outside = above < 0

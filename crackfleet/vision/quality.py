@@ -1,4 +1,4 @@
-"""What blur and exposure have left of a photo, judged on a grid of small patches.
+"""Judges how much detail blur and exposure have left in a photo, on a grid of small patches.
 
 The thresholds come from training photos that were blurred and dimmed by known amounts.
 """
@@ -8,8 +8,8 @@ import numpy as np
 
 from crackfleet.records import SHARP_FINEST_PX, Flaw, Quality
 
-PATCH_PX, PATCHES = 96, 6  # and at most that many across and down
-BLACK, DIM, WHITE = 7, 30, 252  # greys. Nothing is found below the first.
+PATCH_PX, PATCHES = 96, 6  # a patch's side, and the most patches across and down
+BLACK, DIM, WHITE = 7, 30, 252  # grey levels; no crack is found below the first
 MOSTLY, NEARLY_ALL = 0.5, 0.9
 BURNT_FINEST_PX = 4.0
 FEATURELESS = 0.004  # contrast at 4 px, as a share of the grey: sky, or a surface far out of focus
@@ -22,6 +22,7 @@ ONLY_NOISE = 1.15  # noise has more contrast in each finer octave
 
 
 def assess(grey: np.ndarray) -> Quality:
+    """Returns a grey photo's flaw, if it has one, and the finest crack that it could show."""
     patches = _patches(grey)
     levels, burnt = patches.mean(axis=(1, 2)), (patches >= WHITE).mean(axis=(1, 2)) > MOSTLY
     nothing_px, level = float(max(grey.shape)), float(np.median(levels))
@@ -55,7 +56,7 @@ def _blurred_finest_px(patches: np.ndarray) -> float:
 
 
 def _bends(patches: np.ndarray, step: int) -> np.ndarray:
-    """(4, n): for each direction and patch, the root mean square second difference at `step` px."""
+    """Returns the root mean square second difference at `step` px, as (4 directions, n)."""
     tall = patches.reshape(-1, PATCH_PX)
     small = cv2.resize(tall, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
     small = small.reshape(len(patches), PATCH_PX // step, -1)

@@ -1,4 +1,4 @@
-"""Running the segmenter: 8-bit on OpenVINO for CPUs, half precision on PyTorch for GPUs."""
+"""Runs the segmenter: in 8 bits on OpenVINO for CPUs, in half precision on PyTorch for GPUs."""
 
 from functools import partial
 from typing import Any, Protocol
@@ -14,15 +14,19 @@ FIXED_SHAPES, FIXED_FROM_PIXELS = 2, 4_000_000
 
 
 class Runtime(Protocol):
+    """A runtime runs the segmenter on batches of tiles."""
+
     name: str
     tile_px: int  # the longest side it should be given
     batch_size: int
 
     def logits(self, blocks: np.ndarray) -> np.ndarray:
-        """(n, rows, columns, 16) uint8 to (n, rows, columns) float32."""
+        """Maps (n, rows, columns, 16) uint8 blocks to (n, rows, columns) float32 logits."""
 
 
 class CpuRuntime:
+    """Runs the 8-bit segmenter on OpenVINO."""
+
     name = "openvino-int8"
     tile_px = 4864  # a halo costs more than a large tile loses in cache
     batch_size = 1
@@ -41,6 +45,8 @@ class CpuRuntime:
 
 
 class TorchRuntime:
+    """Runs the segmenter in half precision on PyTorch."""
+
     tile_px = 2048
     batch_size = 12
 
@@ -63,7 +69,11 @@ class TorchRuntime:
 
 
 def choose_runtime(bundle: Bundle, threads: int, gpu: bool = False) -> Runtime:
-    """A GPU that this build of PyTorch cannot use is no reason to stop; `name` tells."""
+    """Returns the GPU runtime if it is asked for and usable, and otherwise the CPU's.
+
+    A GPU that this build of PyTorch cannot use is no reason to stop. The runtime's `name` tells
+    which was chosen.
+    """
     if gpu:
         import torch
 

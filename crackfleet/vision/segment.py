@@ -1,4 +1,4 @@
-"""Where the cracks are, to a block, at full resolution and for any width."""
+"""Locates cracks of any width to a block, at the photo's full resolution."""
 
 import math
 from itertools import batched, product
@@ -20,7 +20,7 @@ NO_CRACK = -20.0
 
 
 class _Span(NamedTuple):
-    """A tile's extent along one axis."""
+    """A span is a tile's extent along one axis."""
 
     read: slice  # pixels of the photo
     keep: slice  # blocks of the tile
@@ -28,7 +28,7 @@ class _Span(NamedTuple):
 
 
 def segment(grey: np.ndarray, runtime: Runtime) -> np.ndarray:
-    """(height / 4, width / 4) logits that a crack passes through each block.
+    """Returns the (height / 4, width / 4) logits that a crack passes through each block.
 
     The network knows cracks up to some 20 px wide. Wider ones are found on copies a quarter and
     a sixteenth the size, which add 7% to the work.
@@ -44,6 +44,7 @@ def segment(grey: np.ndarray, runtime: Runtime) -> np.ndarray:
 
 
 def tiled_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray:
+    """Runs the network on overlapping tiles of its padded input, and joins their logits."""
     height, width = relative.shape
     tiles = product(_spans(height, runtime.tile_px), _spans(width, runtime.tile_px))
     logits = np.empty((height // BLOCK_PX, width // BLOCK_PX), np.float32)
@@ -55,7 +56,7 @@ def tiled_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray:
 
 
 def _spans(side_px: int, tile_px: int) -> list[_Span]:
-    """The fewest tiles of one size that cover a side, each sharing a halo with its neighbours."""
+    """Returns the fewest equal tiles that cover a side, each sharing a halo with its neighbours."""
     inner_px = side_px - 2 * HALO_PX
     count = max(1, math.ceil(inner_px / (tile_px - 2 * HALO_PX)))
     step_px = math.ceil(inner_px / count / ALIGN_PX) * ALIGN_PX
@@ -66,14 +67,13 @@ def _spans(side_px: int, tile_px: int) -> list[_Span]:
         low = index * step_px + HALO_PX if index else 0
         high = (index + 1) * step_px + HALO_PX if index < count - 1 else side_px
         keep = slice((low - start) // BLOCK_PX, (high - start) // BLOCK_PX)
-        spans.append(
-            _Span(slice(start, start + size_px), keep, slice(low // BLOCK_PX, high // BLOCK_PX))
-        )
+        place = slice(low // BLOCK_PX, high // BLOCK_PX)
+        spans.append(_Span(slice(start, start + size_px), keep, place))
     return spans
 
 
 def _wide_logits(relative: np.ndarray, runtime: Runtime) -> np.ndarray | None:
-    """Logits on a small copy, only near lines that are dark for at least 3 px of it across.
+    """Returns a small copy's logits near lines that are dark for 3 px or more across, if any.
 
     Thinner cracks are placed better on the larger copy, where a joint is also easier to tell.
     """

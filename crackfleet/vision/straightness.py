@@ -1,4 +1,7 @@
-"""Formwork lines, joints and wires follow a ruler. Cracks wander, even those along a bar."""
+"""Tells cracks from formwork lines, joints and wires, which are ruler-straight.
+
+Cracks wander, even those that run along a reinforcing bar.
+"""
 
 import math
 
@@ -12,14 +15,14 @@ MIN_POINTS = 40
 MAX_WANDER = 0.27  # root mean square distance from a straight line, in point spacings
 RULED_SHARE = 0.7
 JOINT_WIDTHS = 2.5  # a joint that a crack runs into is at least this many times as wide
-RAGGED = 1.5  # and may wander this many times as much
-BEND_POINTS = 6  # where the line turns from the crack into the joint
+RAGGED = 1.5  # such a joint may wander this many times as much as other ruled lines
+BEND_POINTS = 6  # skipped at each end, where the line turns from the crack into the joint
 BEYOND_PX, BEYOND_WIDTHS = 128, 14  # a line is followed for the longer of these past each end
 DARK_SHARE = 0.9
 
 
 def is_ruled(points: np.ndarray, spacing_px: float) -> bool:
-    """Whether most of the windows along (n, 2) evenly spaced points are straight."""
+    """Tells whether most of the windows along (n, 2) evenly spaced points are straight."""
     if len(points) < MIN_POINTS:
         return False
     window = min(WINDOW, len(points))
@@ -35,8 +38,11 @@ def is_ruled(points: np.ndarray, spacing_px: float) -> bool:
 def off_joints(
     points: np.ndarray, widths: np.ndarray, spacing_px: float, crack_width_px: float
 ) -> list[slice]:
-    """The parts of a branch but for those along a joint that the crack ran into, whose width is
-    not the crack's. Such a stretch is ruled, and far wider than the crack."""
+    """Returns the parts of a branch that do not run along a joint.
+
+    A crack may run into a joint, whose width is not the crack's. Such a stretch is ruler-straight
+    and far wider than the crack.
+    """
     wide = np.nan_to_num(widths[:, None]) > JOINT_WIDTHS * crack_width_px
     own = np.ones(len(points), bool)
     for run in _runs(cv2.blur(wide.astype(np.float32), (1, 9))[:, 0] > 0.3):
@@ -50,22 +56,21 @@ def _runs(flags: np.ndarray) -> list[slice]:
 
 
 def is_piece_of_ruled(grey: np.ndarray, points: np.ndarray, width_px: float) -> bool:
-    """Whether the dark line runs on dead straight past the ends of these points.
+    """Tells whether the dark line runs on dead straight past the ends of these points.
 
     The network may take only a rough stretch of a joint for a crack, too short for `is_ruled`.
     """
     middle = points.mean(axis=0)
-    spreads, axes = np.linalg.eigh(np.cov((points - middle).T))
-    if spreads[0] > (0.5 + 0.1 * width_px) ** 2:
+    variances, axes = np.linalg.eigh(np.cov((points - middle).T))
+    if variances[0] > (0.5 + 0.1 * width_px) ** 2:
         return False
-    half_px, beyond_px = math.sqrt(3 * spreads[1]), max(BEYOND_PX, BEYOND_WIDTHS * width_px)
+    half_px, beyond_px = math.sqrt(3 * variances[1]), max(BEYOND_PX, BEYOND_WIDTHS * width_px)
     beyond = half_px + np.linspace(0, beyond_px, 32)
     along = np.concatenate([np.linspace(-half_px, half_px, 16), beyond, -beyond])
     slopes = np.linspace(-1, 1, 15)[:, None] * (1 + 0.15 * width_px) / half_px
     across = slopes * along + np.array([0, -1, 1])[:, None, None] * (width_px + 3)
-    spots = (middle + along[:, None] * axes[:, 1] + across[..., None] * axes[:, 0]).astype(
-        np.float32
-    )
+    spots = middle + along[:, None] * axes[:, 1] + across[..., None] * axes[:, 0]
+    spots = spots.astype(np.float32)
     values = cv2.remap(grey, spots.reshape(-1, len(along), 2), None, cv2.INTER_LINEAR)
     line, left, right = values.reshape(across.shape).astype(float)
     darkness = 1 - line / np.maximum(np.minimum(left, right), 1)

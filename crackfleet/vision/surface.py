@@ -1,4 +1,4 @@
-"""The plane of the surface around a point, from depth, and what a pixel measures on it."""
+"""Fits the plane of the surface around a point to depth, and finds what a pixel measures on it."""
 
 from dataclasses import replace
 from functools import partial
@@ -25,7 +25,10 @@ _NEARNESS = np.exp(-2 * (_GRID**2).sum(axis=1))
 
 
 def planes(frame: Frame, points: np.ndarray) -> np.ndarray:
-    """(n, 3) planes m around (n, 2) pixels, with m . P = 1 for P in mm. NaN where none is seen."""
+    """Returns the (n, 3) planes m around (n, 2) pixels, such that m . P = 1 for P in mm.
+
+    A plane is NaN where none is seen.
+    """
     found = np.full((len(points), 3), np.nan)
     for reach in REACHES:
         todo = np.isnan(found[:, 0])
@@ -35,7 +38,7 @@ def planes(frame: Frame, points: np.ndarray) -> np.ndarray:
 
 
 def square_on(frame: Frame, point: np.ndarray) -> np.ndarray | None:
-    """The homography from millimetres on the surface around `point` to the frame's pixels."""
+    """Returns the homography from mm on the surface around `point` to the frame's pixels."""
     plane = planes(frame, point[None])
     if frame.camera is None or np.isnan(plane[0, 0]):
         return None
@@ -47,7 +50,7 @@ def square_on(frame: Frame, point: np.ndarray) -> np.ndarray | None:
 
 
 def with_depth(crack: Crack, frame: Frame) -> Crack:
-    """With its sizes in millimetres, unless most of it has no depth near it.
+    """Returns the crack with its sizes in millimetres, unless most of it has no depth near it.
 
     On a slanted surface a pixel measures more one way than the other, so each vertex has a scale
     along the crack and one across it. A stretch behind something nearer has no width.
@@ -62,7 +65,7 @@ def with_depth(crack: Crack, frame: Frame) -> Crack:
     if len(known) < len(fitted) / 2:
         return crack
     tried = fitted[known[:: len(known) // MAX_PLANES + 1]]
-    # How much nearer each anchor lies than each plane says. The plane most lie on is the surface.
+    # This is each anchor's depth over each plane's. The plane that most lie on is the surface.
     nearer = _lift(frame.camera, fitted[known], anchors[known]) @ tried.T
     main = np.argmax((np.abs(nearer - 1) < 1 - IN_FRONT).sum(axis=0))
     surface, known = tried[main], known[nearer[:, main] > IN_FRONT]
@@ -84,17 +87,16 @@ def with_depth(crack: Crack, frame: Frame) -> Crack:
     )
     if hidden.any():
         crack = measured_crack(paths, np.split(widths, ends), crack.confidence, crack.clarity)
-    return replace(
-        crack,
-        sizes=Sizes(
-            float(length_mm), median * mm_per_px, widest * mm_per_px, mm_per_px, DEPTH_ERROR
-        ),
-    )
+    sizes = Sizes(float(length_mm), median * mm_per_px, widest * mm_per_px, mm_per_px, DEPTH_ERROR)
+    return replace(crack, sizes=sizes)
 
 
 def _fit(frame: Frame, camera: DepthCamera, points: np.ndarray, reach_px: float) -> np.ndarray:
-    """Inverse depth is linear over a plane. The fit starts from the depth nearest the point and
-    discounts what lies off it: the crack itself, a far background, a branch in front."""
+    """Fits a plane around each point, using that inverse depth is linear over a plane.
+
+    The fit starts from the depth nearest the point and discounts what lies off it: the crack
+    itself, a far background, a branch in front.
+    """
     x, y = np.moveaxis(points[:, None] + _GRID * reach_px, 2, 0)
     inverse = 1 / frame.depth_mm(x, y)
     valid = np.isfinite(inverse)

@@ -1,13 +1,13 @@
-"""Guo and Hall's thinning, at a cost that grows with the mask's pixels and not with its area."""
+"""Thins a mask by Guo and Hall's method, at a cost that grows with its pixels and not its area."""
 
 import numpy as np
 
-# Clockwise from north, as (row, column).
+# The neighbours run clockwise from north, as (row, column).
 NEIGHBOURS = np.array([(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)])
 
 
 def _removable(half_turns: int) -> np.ndarray:
-    """For each of the 256 neighbourhoods, whether one of the two passes removes its centre."""
+    """Tells, for each of the 256 neighbourhoods, whether this pass removes its centre."""
     bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
     ring = np.roll(bits.astype(bool), 4 * half_turns, axis=1).T
     sides, corners, next_sides = ring[0::2], ring[1::2], np.roll(ring[0::2], -1, axis=0)
@@ -22,7 +22,7 @@ _PASSES = (_removable(0), _removable(1))
 
 
 def skeleton(mask: np.ndarray) -> np.ndarray:
-    """(n, 2) row, column of the pixels that remain, in reading order."""
+    """Returns the (n, 2) rows and columns of the mask's skeleton, in reading order."""
     stride = mask.shape[1] + 2
     pixels = np.pad(mask.astype(bool), 1).ravel()
     alive, around = np.flatnonzero(pixels), NEIGHBOURS @ (stride, 1)

@@ -1,4 +1,4 @@
-"""The name under which results are stored. Light to import, so that planning loads no model."""
+"""Names the version that results are stored under. It imports no model, so planning is quick."""
 
 from crackfleet.bundles import Bundle
 from crackfleet.vision.settings import Detection
@@ -7,7 +7,7 @@ REVISION = 3  # raise it with any change to this package that moves a result
 
 
 def model_version(bundle: Bundle, settings: Detection, texture: Bundle | None = None) -> str:
-    """Changes with all that decides what is found in a photo: weights, settings and code."""
+    """Returns a name that changes with all that decides the finds: weights, settings and code."""
     second = texture and [texture.card.sha256, settings.veto_below]
     own = settings.model_dump(exclude={"model", "texture", "veto_below"})
     return bundle.card.version(REVISION, own, second)

@@ -1,4 +1,4 @@
-"""From the widths along a crack to the two that are reported: the median, and the widest."""
+"""Reduces the widths along a crack to the two that are reported: the median and the widest."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ CHIP_RATIO, LONG_WIDTHS = 1.5, 18
 
 
 class Widths(NamedTuple):
+    """These are a crack's reported widths, and the place where it is widest."""
+
     median_px: float
     widest_px: float
     spot: tuple[float, ...]  # x, y of the middle of the widest stretch
@@ -29,7 +31,7 @@ class _Stretch(NamedTuple):
 
 
 def width_figures(paths: list[np.ndarray], widths: list[np.ndarray]) -> Widths:
-    """At least one width must be a number."""
+    """Returns the median and the widest sustained width. At least one width must not be NaN."""
     branches = [
         _MeasuredBranch(path[seen], own[seen], max(path_length(path) / (len(path) - 1), 1))
         for path, own in zip(paths, widths, strict=True)
@@ -48,7 +50,7 @@ def width_figures(paths: list[np.ndarray], widths: list[np.ndarray]) -> Widths:
 
 
 def _sustained(branch: _MeasuredBranch, slenderness: float) -> _Stretch:
-    """The greatest width held over two thirds of a stretch, so that no pore sets a state.
+    """Finds the greatest width held over two thirds of a stretch, so that no pore sets a state.
 
     The stretch must be `slenderness` times as long as it is wide. Without one, the width is 0.
     """

@@ -1,1 +1,1 @@
-"""The fusion model's training data, training and evaluation."""
+"""This package prepares the fusion model's data, and trains and evaluates it."""

@@ -1,4 +1,4 @@
-"""Clips with a known state: from a CSV of `clip,state,group`, or from the generator."""
+"""Lists clips with a known state, from a CSV of `clip,state,group` or from the generator."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,18 +19,20 @@ from crackfleet.records import Frame
 from crackfleet.states import RATED, State, WidthLimits
 from crackfleet.storage import Location, Where, locate
 from crackfleet.synthetic.scenes import Scene
+from crackfleet.training import labels
 from crackfleet.training.fusion.splits import split_groups
-from crackfleet.training.labels import parse_split, read_index, require_whole_groups, resolve
 
 _STATES = {name: state for state in RATED for name in (state.value, str(state.severity))}
 _STATES |= {"no": State.NONE}
 # The shares of generated clips that are short, have changing light, or have something in the way.
 SHORT_SHARE, LIGHT_SHARE, OCCLUSION_SHARE = 0.08, 0.3, 0.25
-YEARLY_SHARE = 0.15  # are one crack's photos over the years instead
+YEARLY_SHARE = 0.15  # this share is instead one crack's photos over the years
 
 
 @dataclass(frozen=True)
 class LabelledClip:
+    """This is a recorded or generated clip whose true state is known."""
+
     name: str
     state: State
     group: str
@@ -52,26 +54,27 @@ class LabelledClip:
 
 
 def read_clips(where: Where, seed: int = 0) -> list[LabelledClip]:
-    """Groups without a stated split are split 7:2:1."""
+    """Reads a CSV of labelled clips. Groups without a stated split are split 7:2:1."""
     file = locate(where)
-    try:
+    with labels.blaming(file):
         clips = [_clip(file.parent, *row) for row in read_rows(file.read(), ["clip", "state"])]
         if not clips:
             raise BadFileError("it names no clip")
         clips = _with_splits(clips, seed)
-        require_whole_groups((clip.group, clip.split) for clip in clips)
-        require_whole_groups((str(clip.source), clip.split) for clip in clips)
-    except BadFileError as error:
-        raise BadFileError(f"{file}: {error}") from None
+        labels.require_whole_groups((clip.group, clip.split) for clip in clips)
+        labels.require_whole_groups((str(clip.source), clip.split) for clip in clips)
     return clips
 
 
 def generated_clips(
     count: int, surfaces: Sequence[Where], limits: WidthLimits, seed: int = 0
 ) -> list[LabelledClip]:
-    """As many of each state, on the indexes' sound training photos or on generated concrete."""
+    """Generates as many clips of each state, on the indexes' sound training photos if any.
+
+    Without `surfaces`, the clips are drawn on generated concrete.
+    """
     pools = [
-        [row for row in read_index(index) if row.split == "train" and row.cracked is False]
+        [row for row in labels.read_index(index) if row.split == "train" and row.cracked is False]
         for index in surfaces
     ]
     for index, pool in zip(surfaces, pools, strict=True):
@@ -102,7 +105,7 @@ def _with_splits(clips: list[LabelledClip], seed: int) -> list[LabelledClip]:
 def _clip(folder: Location, line: int, cells: dict[str, str]) -> LabelledClip:
     name = cells["clip"].replace("\\", "/").rstrip("/")
     state = re.sub(r"[\s_-]*cracks?$|\.0$", "", cells["state"].lower())
-    try:
+    with labels.blaming(f"line {line}"):
         if not name:
             raise BadFileError("it names no clip")
         if state not in _STATES:
@@ -114,17 +117,14 @@ def _clip(folder: Location, line: int, cells: dict[str, str]) -> LabelledClip:
         if last is not None and last < (first or 0):
             raise BadFileError("last_frame lies before first_frame")
         scale = cells.get("mm_per_px")
+        span = f"[{first or 0}:{'' if last is None else last}]"
         return LabelledClip(
-            name
-            if first is None and last is None
-            else f"{name}[{first or 0}:{'' if last is None else last}]",
+            name if first is None and last is None else name + span,
             _STATES[state],
             cells.get("group") or name,
-            parse_split(cells["split"]) if cells.get("split") else "",
-            resolve(folder, name),
+            labels.parse_split(cells["split"]) if cells.get("split") else "",
+            labels.resolve(folder, name),
             first_frame=first or 0,
             last_frame=last,
             mm_per_px=parse_number("mm_per_px", scale, "mm", *MM_PER_PX_RANGE) if scale else None,
         )
-    except BadFileError as error:
-        raise BadFileError(f"line {line}: {error}") from None

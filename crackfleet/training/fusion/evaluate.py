@@ -1,4 +1,4 @@
-"""The fusion model's scores on labelled clips, by the same path that `score` takes."""
+"""Scores the fusion model on labelled clips, by the same path that `score` takes."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -24,18 +24,16 @@ type Judged = list[tuple[PreparedClip, np.ndarray | None]]
 def evaluate_fusion(
     labels: Where, settings: Settings | None = None, split: str = "test"
 ) -> dict[str, Any]:
-    """`labels` is a CSV of clips or a folder of shards; `split` is train, val, test or all.
+    """Returns the fusion model's scores over clips, and under `width` the plain measurement's.
 
-    Scores are over clips. `width` holds those of the plain measurement on the same clips.
+    `labels` is a CSV of clips or a folder of shards; `split` is train, val, test or all.
     """
     settings, where = settings or Settings(), locate(labels)
     bundle = load_bundle("fusion", settings.fusion.model)
-    is_csv = where.name.lower().endswith((".csv", ".tsv", ".txt"))
-    judged = (
-        _from_clips(where, bundle, settings, split)
-        if is_csv
-        else _from_shards(where, bundle, split)
-    )
+    if where.name.lower().endswith((".csv", ".tsv", ".txt")):
+        judged = _from_clips(where, bundle, settings, split)
+    else:
+        judged = _from_shards(where, bundle, split)
     if not judged:
         raise UsageError(f"{where}: no clip is in the {split} split; try --split all")
     scored = [(clip, found) for clip, found in judged if found is not None and not clip.fault]
@@ -52,19 +50,12 @@ def evaluate_fusion(
 
 
 def _from_clips(file: Location, bundle: Bundle, settings: Settings, split: str) -> Judged:
-    clips = [
-        clip
-        for clip in read_clips(file, settings.fusion.recipe.seed)
-        if split in (clip.split, "all")
-    ]
+    clips = read_clips(file, settings.fusion.recipe.seed)
     classifier, limits = Classifier(bundle), WidthLimits(**bundle.card.settings["limits"])
     segmenter = load_bundle("segmenter", settings.detection.model)
     cutter = Cutter(Cutting(segmenter, settings.detection, classifier.framing, limits))
-    records = [blank_record(clip) for clip in clips]
-    return [
-        (record, classifier.judge(cutter.windows(clip, record)))
-        for clip, record in zip(clips, records, strict=True)
-    ]
+    chosen = [(clip, blank_record(clip)) for clip in clips if split in (clip.split, "all")]
+    return [(record, classifier.judge(cutter.windows(clip, record))) for clip, record in chosen]
 
 
 def _from_shards(folder: Location, bundle: Bundle, split: str) -> Judged:

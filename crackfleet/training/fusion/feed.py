@@ -1,4 +1,4 @@
-"""Dealing the windows in shards out to workers, in bounded memory."""
+"""Deals the windows in shards out to workers, in bounded memory."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ SHUFFLE_BYTES = 512 * 1024**2
 def deal(
     folder: Location, manifest: Manifest, shards: Sequence[Shard], worker: Worker
 ) -> tuple[Iterator[Sample], int]:
-    """This worker's run of the shards' windows, and the length of the longest worker's run.
+    """Returns this worker's run of the shards' windows, and the length of the longest run.
 
     Every window goes to exactly one worker, and runs differ in length by one at most.
     """
@@ -32,13 +32,12 @@ def deal(
         for shard, first, last in zip(shards, ends, ends[1:], strict=False)
         if first < stop and last > start
     ]
-
     read = (read_shard(folder, manifest, shard)[rows] for shard, rows in parts)
     return chain.from_iterable(ahead(read)), math.ceil(ends[-1] / worker.count)
 
 
 def shuffled(samples: Iterator[Sample], rng: np.random.Generator) -> Iterator[Sample]:
-    """A shard holds runs of one clip, and a batch should hold many clips.
+    """Mixes the samples in a pool, since a shard holds runs of one clip and a batch needs many.
 
     The pool fills while it is drawn from, so that training does not wait for it.
     """

@@ -1,4 +1,4 @@
-"""From labelled clips to training shards, whatever engine runs the batches."""
+"""Turns labelled clips into training shards, whatever engine runs the batches."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,7 +27,7 @@ type ClipBatch = Sequence[tuple[int, LabelledClip]]  # of one split, numbered as
 
 @dataclass(frozen=True)
 class Cutting:
-    """How windows are cut. The segmenter says where, exactly as it does in `score`."""
+    """This says how windows are cut. The segmenter says where, exactly as it does in `score`."""
 
     segmenter: Bundle
     detection: Detection
@@ -36,19 +36,21 @@ class Cutting:
 
 
 class Prepared(NamedTuple):
+    """These are the records and shards that were made from one batch of clips."""
+
     clips: dict[int, PreparedClip]
     shards: list[Shard]
 
 
 class Cutter:
-    """Loads the segmenter once, then takes clip after clip."""
+    """A cutter loads the segmenter once, and then cuts clip after clip into windows."""
 
     def __init__(self, cutting: Cutting, gpu: bool = False) -> None:
         self._cutting = cutting
         self._detector = Detector(cutting.segmenter, cutting.detection, gpu=gpu)
 
     def windows(self, clip: LabelledClip, record: PreparedClip) -> Iterator[Window]:
-        """Completes `record` as it goes. A bad clip gets a `fault` there, and ends early."""
+        """Yields a clip's windows and fills in `record`. A bad clip ends early, with a `fault`."""
         measurer = ClipMeasurer(self._detector, self._cutting.framing, clip.mm_per_px)
         try:
             with clip.frames() as frames:
@@ -59,15 +61,15 @@ class Cutter:
             record.fault, record.windows = str(error), 0
             return
         record.fault = None if record.windows else NO_SCALE
+        scale = clip.mm_per_px
         widths_mm = [
-            crack.sizes.max_width_mm
-            if crack.sizes
-            else clip.mm_per_px and clip.mm_per_px * crack.max_width_px
+            crack.sizes.max_width_mm if crack.sizes else scale and scale * crack.max_width_px
             for crack in measurer.cracks()
         ]
         record.measured = worst(crack_state(width, self._cutting.limits) for width in widths_mm)
 
     def write(self, out: Location, batch: ClipBatch) -> Prepared:
+        """Cuts a batch of clips, and writes their windows to shards under `out`."""
         records = {index: blank_record(clip) for index, clip in batch}
         samples = (
             Sample(index, window)
@@ -88,7 +90,7 @@ def prepare(
     engine: Callable[[list[ClipBatch]], Iterable[Prepared]],
     on_progress: OnProgress | None = None,
 ) -> Manifest:
-    """Shards that were at `out` stay in force until the new ones are complete."""
+    """Writes the shards and then their manifest. Earlier shards stay in force until then."""
     notify = on_progress or (lambda done, total: None)
     size = min(math.ceil(len(clips) / MIN_BATCHES), MAX_BATCH_CLIPS)
     batches: list[ClipBatch] = []

@@ -1,4 +1,4 @@
-"""Training shards: Parquet files of windows with their graphs, and a manifest written last."""
+"""Stores windows and their graphs in Parquet shards, with a manifest that is written last."""
 
 import re
 import uuid
@@ -24,6 +24,8 @@ SHARD_BYTES = 32 * 1024**2
 
 
 class Sample(NamedTuple):
+    """A sample is one window, and the clip that it was cut from."""
+
     clip: int  # its place in the manifest's clips
     window: Window
 
@@ -37,6 +39,8 @@ class _WindowRow:
 
 
 class Shard(BaseModel):
+    """This is the manifest's entry for one Parquet file of windows."""
+
     name: str
     split: str
     clips: list[int]  # of each window
@@ -45,6 +49,8 @@ class Shard(BaseModel):
 
 
 class PreparedClip(BaseModel):
+    """This is the manifest's entry for one labelled clip."""
+
     name: str
     group: str
     split: str
@@ -55,6 +61,8 @@ class PreparedClip(BaseModel):
 
 
 class Manifest(BaseModel):
+    """A manifest lists a folder's clips and shards, and says how their windows were cut."""
+
     framing: Framing
     limits: WidthLimits  # that the labels stand for
     clips: list[PreparedClip]
@@ -67,14 +75,14 @@ class Manifest(BaseModel):
         return sum(not self.clips[clip].fault for clip in shard.clips)
 
     def node_statistics(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and deviation of each node feature over the training windows."""
+        """Returns the mean and deviation of each node feature over the training windows."""
         shards = self.of("train")
         moments = [(shard.node_means, shard.node_squares) for shard in shards]
         mean, square = np.average(moments, axis=0, weights=[len(shard.clips) for shard in shards])
         return mean, np.sqrt(np.maximum(square - mean**2, 1e-6))
 
     def save(self, folder: Location) -> None:
-        """Also removes the shards of an earlier or a killed run."""
+        """Writes the manifest, and removes the shards of an earlier or a killed run."""
         (folder / MANIFEST).write(self.model_dump_json().encode())
         listed = {shard.name for shard in self.shards}
         for name in (f"{split}/{name}" for split in SHARES for name in (folder / split).names()):
@@ -86,14 +94,14 @@ def read_manifest(folder: Location) -> Manifest:
     try:
         return Manifest.model_validate_json((folder / MANIFEST).read())
     except MissingError:
-        raise UsageError(
-            f"{folder}: it has no {MANIFEST}; make it with `crackfleet prepare`"
-        ) from None
+        advice = "make it with `crackfleet prepare`"
+        raise UsageError(f"{folder}: it has no {MANIFEST}; {advice}") from None
     except ValidationError as error:
         raise BadFileError(f"{folder / MANIFEST}: {explain(error)}") from None
 
 
 def write_shards(folder: Location, split: str, samples: Iterable[Sample]) -> Iterator[Shard]:
+    """Writes the samples to files of about `SHARD_BYTES`, and yields each file's entry."""
     waiting: list[Sample] = []
     for sample in samples:
         waiting.append(sample)
@@ -105,33 +113,27 @@ def write_shards(folder: Location, split: str, samples: Iterable[Sample]) -> Ite
 
 
 def read_shard(folder: Location, manifest: Manifest, shard: Shard) -> list[Sample]:
-    """Without the windows of a clip that turned out to be bad further on."""
+    """Returns a shard's samples, without those of a clip that turned out to be bad further on."""
     rows = read_records(_WindowRow, folder / shard.name)
     if not rows:
         raise MissingError(f"{folder / shard.name}: it is gone; run `crackfleet prepare` again")
-    framing = manifest.framing
+    usable = (row for row in rows if not manifest.clips[row.clip].fault)
+    return [Sample(row.clip, _window(row, manifest.framing)) for row in usable]
+
+
+def _window(row: _WindowRow, framing: Framing) -> Window:
     side, patches = framing.side_px, framing.side_px // framing.patch_px
-    return [
-        Sample(
-            row.clip,
-            Window(
-                np.frombuffer(row.rgb, np.uint8).reshape(FRAMES, side, side, 3),
-                np.frombuffer(row.relief, np.int8).reshape(FRAMES, framing.depth_side_px, -1),
-                np.frombuffer(row.nodes, "<f4").reshape(FRAMES, patches, patches, -1),
-            ),
-        )
-        for row in rows
-        if not manifest.clips[row.clip].fault
-    ]
+    rgb = np.frombuffer(row.rgb, np.uint8).reshape(FRAMES, side, side, 3)
+    relief = np.frombuffer(row.relief, np.int8).reshape(FRAMES, framing.depth_side_px, -1)
+    nodes = np.frombuffer(row.nodes, "<f4").reshape(FRAMES, patches, patches, -1)
+    return Window(rgb, relief, nodes)
 
 
 def _write(folder: Location, split: str, samples: list[Sample]) -> Shard:
     name = f"{split}/shard-{uuid.uuid4().hex}.parquet"
     rows = [_WindowRow(clip, *(part.tobytes() for part in window)) for clip, window in samples]
     (folder / name).write(encode(to_table(_WindowRow, rows)))
-    nodes = (
-        np.stack([window.nodes for _, window in samples]).reshape(-1, len(FEATURES)).astype(float)
-    )
+    nodes = np.array([window.nodes for _, window in samples], float).reshape(-1, len(FEATURES))
     clips = [row.clip for row in rows]
     means, squares = nodes.mean(axis=0).tolist(), (nodes**2).mean(axis=0).tolist()
     return Shard(name=name, split=split, clips=clips, node_means=means, node_squares=squares)

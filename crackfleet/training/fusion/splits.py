@@ -1,4 +1,4 @@
-"""The 7:2:1 split: stratified by state, with each group on one side."""
+"""Splits clips 7:2:1, stratified by state and with each group on one side."""
 
 import hashlib
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ SHARES = {"train": 0.7, "val": 0.2, "test": 0.1}
 
 
 def split_groups(samples: Sequence[tuple[str, State, str]], seed: int) -> dict[str, str]:
-    """Each group's split, from each sample's group, state and stated split (or "").
+    """Returns each group's split, given each sample's group, state and stated split (or "").
 
     The largest groups go first, each to the split that most lacks its states. The order of the
     samples makes no difference.
@@ -24,13 +24,8 @@ def split_groups(samples: Sequence[tuple[str, State, str]], seed: int) -> dict[s
     lacking = np.outer(list(SHARES.values()), total)
     for group, split in splits.items():
         lacking[names.index(split)] -= counts[group]
-    free = sorted(
-        counts.keys() - splits.keys(),
-        key=lambda group: (
-            -counts[group].sum(),
-            hashlib.sha256(f"{seed}/{group}".encode()).digest(),
-        ),
-    )
+    hashes = {group: hashlib.sha256(f"{seed}/{group}".encode()).digest() for group in counts}
+    free = sorted(counts.keys() - splits, key=lambda group: (-counts[group].sum(), hashes[group]))
     empty = [name for name in names if name not in splits.values()]
     for left, group in zip(range(len(free), 0, -1), free, strict=True):
         need = lacking @ (counts[group] / np.maximum(total, 1))

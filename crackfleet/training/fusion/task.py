@@ -1,4 +1,4 @@
-"""How the fusion model learns: the paper's recipe, over shards."""
+"""Defines how the fusion model learns."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -25,6 +25,8 @@ PLATEAU_FACTOR = 0.5
 
 
 class FusionTask:
+    """This task trains the fusion network on shards, by the paper's recipe."""
+
     def __init__(
         self, model: nn.Module, folder: Location, manifest: Manifest, recipe: Recipe, worker: Worker
     ) -> None:
@@ -38,7 +40,7 @@ class FusionTask:
         )
 
     def batches(self, history: list[Metrics]) -> Iterator[Batch]:
-        """A worker whose share is a window short repeats one, to take as many steps as the rest."""
+        """Yields an epoch's batches. A worker that is a window short repeats one to keep step."""
         recipe, worker, epoch = self._recipe, self._worker, len(history)
         for group in self.optimiser.param_groups:
             group["lr"] = learning_rate(recipe, history)
@@ -68,7 +70,7 @@ class FusionTask:
 
     @torch.no_grad()
     def confusion(self, split: str) -> tuple[np.ndarray, float]:
-        """The confusion matrix and mean loss of a split, with every window counted once."""
+        """Returns a split's confusion matrix and mean loss, with every window counted once."""
         worker = self._worker
         samples, most = deal(self._folder, self._manifest, self._manifest.of(split), worker)
         counts, loss = torch.zeros(len(RATED) ** 2), torch.zeros(())
@@ -78,13 +80,10 @@ class FusionTask:
                 logits = self.model(*(part.to(worker.device) for part in parts))
             logits, labels = logits.float().cpu()[:real], labels[:real]
             loss += functional.cross_entropy(logits, labels, reduction="sum")
-            counts += torch.bincount(
-                labels * len(RATED) + logits.argmax(dim=1), minlength=len(counts)
-            )
-        counts = worker.total(counts)
-        return counts.reshape(len(RATED), -1).long().numpy(), float(
-            worker.total(loss) / counts.sum()
-        )
+            cells = labels * len(RATED) + logits.argmax(dim=1)
+            counts += torch.bincount(cells, minlength=len(counts))
+        counts, loss = worker.total(counts), worker.total(loss)
+        return counts.reshape(len(RATED), -1).long().numpy(), float(loss / counts.sum())
 
     def is_best(self, history: list[Metrics]) -> bool:
         return best_epoch(history) is history[-1]
@@ -94,8 +93,10 @@ class FusionTask:
         return len(history) >= self._recipe.epochs or stale >= self._recipe.patience_epochs
 
     def _batched(self, samples: Iterator[Sample], most: int) -> Iterator[tuple[list[Sample], int]]:
-        """As many batches as `most` samples make, and how many of each are not repeats. Workers
-        must step together, and sharded ones must even validate together."""
+        """Yields as many batches as `most` samples make, each with its count of non-repeats.
+
+        Workers must step together, and sharded ones must even validate together.
+        """
         size = self._recipe.batch_size
         first = next(samples)
         stream = chain([first], samples)
@@ -114,11 +115,12 @@ class FusionTask:
 
 
 def best_epoch(history: list[Metrics]) -> Metrics:
-    """The first to reach the highest validation F1."""
+    """Returns the metrics of the first epoch to reach the highest validation F1."""
     return max(history, key=lambda metrics: metrics["val_f1"])
 
 
 def learning_rate(recipe: Recipe, history: list[Metrics]) -> float:
+    """Returns the next epoch's rate, which halves after each plateau of the validation loss."""
     rate, lowest, stale = recipe.learning_rate, math.inf, 0
     for metrics in history:
         stale = 0 if metrics["val_loss"] < lowest else stale + 1

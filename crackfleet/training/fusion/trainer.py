@@ -1,4 +1,4 @@
-"""Training the fusion model as a function of a worker's place, for any engine to run."""
+"""Wraps the fusion model's training as a function of a worker, for any engine to run."""
 
 import hashlib
 from functools import partial
@@ -21,20 +21,20 @@ if TYPE_CHECKING:
 
 
 def fusion_trainer(shards: Where, settings: Fusion, start: Where | None = None) -> Trainer:
-    """Reads the manifest now, so that a mistake shows before any worker starts."""
+    """Returns what the workers run. It reads the manifest now, so that a mistake shows early."""
     folder = locate(shards)
     manifest = read_manifest(folder)
     for split in ("train", "val"):
         if not any(map(manifest.windows_in, manifest.of(split))):
             raise UsageError(f"{folder}: no clip is in the {split} split; label more groups")
     bundle = load_bundle("fusion", start) if start else None
-    require_framing(
-        folder, manifest, Framing(**bundle.card.settings["framing"]) if bundle else settings.framing
-    )
+    framing = Framing(**bundle.card.settings["framing"]) if bundle else settings.framing
+    require_framing(folder, manifest, framing)
     return partial(_train, folder, manifest, settings, bundle)
 
 
 def require_framing(folder: Location, manifest: Manifest, framing: Framing) -> None:
+    """Refuses shards whose windows were not cut as the model takes them."""
     if manifest.framing != framing:
         raise UsageError(
             f"{folder}: its windows have {manifest.framing}, but the model takes {framing}; "
@@ -43,7 +43,7 @@ def require_framing(folder: Location, manifest: Manifest, framing: Framing) -> N
 
 
 def group_mark(group: str) -> str:
-    """A bundle knows the groups it learned from, without naming the owner's bridges."""
+    """Hashes a group's name, so that a bundle knows what it learned from but names no bridge."""
     return hashlib.sha256(group.encode()).hexdigest()[:10]
 
 
@@ -67,9 +67,9 @@ def _train(
     torch.manual_seed(settings.recipe.seed)
     model = load_network(start) if start else FusionNetwork(manifest.framing, settings.architecture)
     if model.graph and not start:
-        model.graph.mean, model.graph.deviation = (
-            torch.tensor(part, dtype=torch.float32) for part in manifest.node_statistics()
-        )
+        mean, deviation = manifest.node_statistics()
+        model.graph.mean = torch.tensor(mean, dtype=torch.float32)
+        model.graph.deviation = torch.tensor(deviation, dtype=torch.float32)
     task = FusionTask(model, folder, manifest, settings.recipe, worker)
     history, weights = fit(task, worker, on_checkpoint, resume)
     if worker.rank:

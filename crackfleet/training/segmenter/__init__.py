@@ -1,1 +1,1 @@
-"""The segmenter's training data, training and evaluation."""
+"""This package prepares the segmenter's data, and trains and evaluates it."""

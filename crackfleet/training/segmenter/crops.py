@@ -1,4 +1,4 @@
-"""Training crops: real photos mixed with generated cracks and look-alikes, through a bad camera."""
+"""Cuts training crops: real photos with generated cracks and look-alikes, through a bad camera."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ import numpy as np
 from crackfleet.synthetic.cracks import random_crack
 from crackfleet.synthetic.lookalikes import random_lookalike
 from crackfleet.synthetic.strokes import blur, log_uniform
-from crackfleet.synthetic.surfaces import to_grey
+from crackfleet.synthetic.surfaces import to_grey, to_jpeg
 from crackfleet.vision import contrast
 
 OVERLAY_SIDE_PX = 320
@@ -20,7 +20,7 @@ ALIASING_STEP = 1.4
 
 @dataclass
 class Example:
-    """A grey photo and what is known of it. Without a mask it is sound."""
+    """An example is a grey photo and what is known of it. Without a mask it is sound."""
 
     grey: np.ndarray
     mask: np.ndarray | None = None  # 255 on the crack; may be coarser than the photo
@@ -29,23 +29,24 @@ class Example:
 
 
 class Cropper:
-    """Drawing is slower than a training step, so a stock of overlays is drawn once and reused."""
+    """A cropper cuts augmented training crops out of examples.
+
+    Drawing is slower than a training step, so a stock of overlays is drawn once and reused.
+    """
 
     def __init__(self, rng: np.random.Generator, side_px: int, stock: int) -> None:
         self.side_px = side_px
         overlay_px = max(OVERLAY_SIDE_PX, side_px)
         drawn = (random_crack(rng, overlay_px) for _ in range(stock))
         self._cracks = [(to_grey(gain * UNIT_GAIN), mask) for gain, mask in drawn]
-        self._lookalikes = [
-            to_grey(random_lookalike(rng, (overlay_px, overlay_px)) * UNIT_GAIN)
-            for _ in range(stock)
-        ]
+        gains = (random_lookalike(rng, (overlay_px, overlay_px)) for _ in range(stock))
+        self._lookalikes = [to_grey(gain * UNIT_GAIN) for gain in gains]
         self._noise = rng.standard_normal((NOISE_SIDE_PX + side_px,) * 2, np.float32)
 
     def crop(
         self, rng: np.random.Generator, example: Example, draw_crack: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The network's input (side, side), and the target and its weight for each block."""
+        """Returns the network's (side, side) input, and each block's target and weight."""
         grey, mask, unsure = self._view(rng, example)
         if rng.random() < 0.35:
             for _ in range(1 + (rng.random() < 0.3)):
@@ -59,7 +60,7 @@ class Cropper:
         return contrast.relative(self._photograph(rng, grey)), target, weight
 
     def _view(self, rng: np.random.Generator, example: Example) -> list[np.ndarray]:
-        """The photo, mask and unsure region, turned, mirrored and zoomed alike."""
+        """Crops the photo, mask and unsure region, all turned, mirrored and zoomed alike."""
         side = self.side_px
         if example.spots is not None and len(example.spots) and rng.random() < 0.8:
             centre = example.spots[rng.integers(len(example.spots))] + rng.uniform(-50, 50, 2)
@@ -84,7 +85,7 @@ class Cropper:
         return views
 
     def _cut(self, rng: np.random.Generator, *images: np.ndarray) -> list[np.ndarray]:
-        """The same random square of each image, in one of its eight orientations."""
+        """Returns the same random square of each image, in one of its eight orientations."""
         top, left = rng.integers(len(images[0]) - self.side_px + 1, size=2)
         squares = [image[top : top + self.side_px, left : left + self.side_px] for image in images]
         if rng.random() < 0.5:
@@ -93,7 +94,7 @@ class Cropper:
         return squares if axis == 2 else [cv2.flip(square, axis) for square in squares]
 
     def _photograph(self, rng: np.random.Generator, grey: np.ndarray) -> np.ndarray:
-        """Another camera's focus, sharpening, tone curve, exposure, noise and compression."""
+        """Imitates another camera's focus, sharpening, tones, exposure, noise and compression."""
         focus = rng.random()
         if focus < 0.25:
             grey = blur(grey, rng.uniform(0.5, 1.3))
@@ -109,15 +110,13 @@ class Cropper:
             noise = self._noise[top : top + self.side_px, left : left + self.side_px]
             grey = cv2.addWeighted(grey, 1, noise, log_uniform(rng, 1, 6), 0, dtype=cv2.CV_8U)
         if rng.random() < 0.3:
-            saved = cv2.imencode(
-                ".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))]
-            )
-            grey = np.asarray(cv2.imdecode(saved[1], cv2.IMREAD_GRAYSCALE))
+            saved = np.frombuffer(to_jpeg(grey, int(rng.integers(50, 95))), np.uint8)
+            grey = np.asarray(cv2.imdecode(saved, cv2.IMREAD_GRAYSCALE))
         return grey
 
 
 def _warped(image: np.ndarray, to_source: np.ndarray, side_px: int, averaged: bool) -> np.ndarray:
-    """An `averaged` pixel is the mean of four samples, as a camera further off would see it."""
+    """Warps out a square. An `averaged` pixel is the mean of four samples, as from further off."""
     if averaged:
         halves = to_source @ np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
         fine = _warped(image, halves, 2 * side_px, averaged=False)

@@ -1,4 +1,4 @@
-"""The segmenter's scores on labelled photos, by the same path that `score` takes."""
+"""Scores the segmenter on labelled photos, by the same path that `score` takes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from crackfleet.training.metrics import CentrelineScore, LabelScore, draw_centre
 def evaluate_segmenter(
     index: Where, settings: Settings | None = None, split: str | None = None
 ) -> dict[str, Any]:
-    """`split` is train, val, test or all. By default, every row that training does not use."""
+    """Scores the train, val, test or all rows; by default, those that training does not use."""
     detection = (settings or Settings()).detection
     splits = {None: ("val", "test"), "all": ("train", "val", "test")}.get(split, (split,))
     rows = [row for row in read_labels(index) if row.split in splits]
@@ -27,7 +27,7 @@ def evaluate_segmenter(
 def compare_segmenters(
     labels: Sequence[Where], model: Where, settings: Settings
 ) -> dict[str, dict[str, Any]]:
-    """The model in use and a new one, on the rows that training left out. Empty without any."""
+    """Scores the model in use and a new one on any rows that training left out."""
     rows = [row for where in labels for row in read_labels(where) if row.split != "train"]
     new = settings.detection.model_copy(update={"model": locate(model).url})
     both = {settings.detection.model or "shipped": settings.detection, "new": new}

@@ -1,4 +1,4 @@
-"""What the segmenter finds in labelled photos, right or wrong: examples for those that judge it."""
+"""Collects the segmenter's right and wrong finds, as examples for the models that judge them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -29,9 +29,10 @@ ZOOMS = (0.5, 0.5, 0.7, 1.5)
 def labelled_finds(
     detector: Detector, rows: Iterable[Labelled]
 ) -> Iterator[tuple[np.ndarray, Crack, bool]]:
-    """Each unjudged find with its photo, and whether it is a crack. No label counts as sound.
+    """Yields each unjudged find with its photo, and whether it is a crack.
 
-    A mask may leave out real cracks, so a find beside one is not taken for a mistake.
+    A photo without a label counts as sound. A mask may leave out real cracks, so a find beside one
+    is not taken for a mistake.
     """
 
     def finds(grey: np.ndarray) -> list[Crack]:
@@ -64,7 +65,10 @@ def labelled_finds(
 def _sizes(
     rng: np.random.Generator, grey: np.ndarray, mask: np.ndarray | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-    """Cracked and sound photos alike, or the size of a find would give its label away."""
+    """Yields the photo and its mask, and a resized copy if the photo is of middling size.
+
+    Cracked and sound photos are resized alike, or the size of a find would give its label away.
+    """
     yield grey, mask
     if min(grey.shape) >= SMALLEST_DRAWN_PX * 2 and max(grey.shape) <= LARGEST_DRAWN_PX:
         zoom = rng.choice(ZOOMS)
@@ -74,7 +78,7 @@ def _sizes(
 
 
 def find_examples(segmenter: Bundle, side_px: int, rows: Sequence[Labelled]) -> Examples:
-    """One view of each find, so that long cracks do not outnumber short mistakes."""
+    """Returns one view of each find, so that long cracks do not outnumber short mistakes."""
     images, labels = list[np.ndarray](), []
     for grey, crack, is_crack in labelled_finds(Detector(segmenter, RASH), rows):
         shown = views(grey, crack, side_px)

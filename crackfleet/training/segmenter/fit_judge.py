@@ -1,4 +1,4 @@
-"""Fitting `vision.judge` to a trained network's own finds."""
+"""Fits the weights of `vision.judge` to a trained network's own finds."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from crackfleet.vision.judge import JUDGE, UNFITTED, evidence
 from crackfleet.vision.settings import Detection
 
 MOST_PHOTOS = 20_000
-# How firmly the weights are held to where they start. A few labelled photos, which may show no
+# A pull holds the weights to where they start. A few labelled photos, which may show no
 # mistake at all, must not undo what a fine-tuned model had learned from thousands.
 FIRST_PULL, FINE_TUNING_PULL = 1.0, 50.0
 
@@ -23,6 +23,7 @@ FIRST_PULL, FINE_TUNING_PULL = 1.0, 50.0
 def with_fitted_judge(
     bundle: Bundle, rows: Sequence[Labelled], start: Bundle | None = None
 ) -> Bundle:
+    """Returns the bundle with a judge that is fitted to its finds in the training rows."""
     prior = json.loads(start.files[JUDGE]) if start else UNFITTED
     detector = Detector(_with_judge(bundle, prior), Detection())
     rows = [row for row in rows if row.split == "train"]
@@ -35,7 +36,7 @@ def with_fitted_judge(
 def fit_weights(
     examples: Sequence[tuple[Mapping[str, float], bool]], prior: Mapping[str, float], pull: float
 ) -> Mapping[str, float]:
-    """Logistic regression with a normal prior. One class alone teaches nothing."""
+    """Fits a logistic regression with a normal prior. One class alone leaves the prior as it is."""
     right = np.array([is_crack for _, is_crack in examples], float)
     if len(set(right)) < 2:
         return prior

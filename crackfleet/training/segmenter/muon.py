@@ -1,4 +1,4 @@
-"""The Muon optimiser of Jordan et al. (2024) for convolutions, which PyTorch's own refuses.
+"""Implements Muon (Jordan et al., 2024) for convolutions, which PyTorch's own Muon refuses.
 
 It gives a small network a lower loss than AdamW in the same number of steps.
 """
@@ -15,7 +15,7 @@ STEP_SIZE = 0.2  # the root mean square of an update, which is about that of Ada
 
 
 class Muon(torch.optim.AdamW):
-    """Kernels move equally far in each direction of their momentum. The rest is left to AdamW."""
+    """Muon moves kernels equally far in each direction of their momentum. AdamW does the rest."""
 
     def __init__(self, model: nn.Module, head: nn.Module, rate: float, weight_decay: float) -> None:
         super().__init__(model.parameters(), rate, weight_decay=weight_decay, foreach=True)
@@ -33,16 +33,14 @@ class Muon(torch.optim.AdamW):
             ahead = kernel.grad.lerp(state["momentum"].lerp_(kernel.grad, 1 - MOMENTUM), MOMENTUM)
             update = _orthogonal(ahead.flatten(1))
             kernel.mul_(1 - group["lr"] * group["weight_decay"])
-            kernel.sub_(
-                update.view(kernel.shape),
-                alpha=group["lr"] * STEP_SIZE * math.sqrt(max(update.shape)),
-            )
+            rate = group["lr"] * STEP_SIZE * math.sqrt(max(update.shape))
+            kernel.sub_(update.view(kernel.shape), alpha=rate)
             kernel.grad = None
         return super().step(closure)
 
 
 def _orthogonal(matrix: torch.Tensor) -> torch.Tensor:
-    """With its singular values all brought near one."""
+    """Returns the matrix with all its singular values brought near one."""
     linear, cubic, quintic = POLYNOMIAL
     matrix = matrix / (matrix.norm() + 1e-7)
     for _ in range(ITERATIONS):

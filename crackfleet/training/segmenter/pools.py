@@ -1,4 +1,4 @@
-"""Training photos sorted by what is known of them, and relabelled by a first model."""
+"""Sorts training photos by what is known of them, and relabels them with a first model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from crackfleet.vision.contrast import BLOCK_PX
 
 type Predict = Callable[[np.ndarray], np.ndarray]  # grey photo to a probability for each block
 
-# The share of crops from each kind of photo, and how often a crack is drawn on them.
+# These give the share of crops from each kind of photo, and how often a crack is drawn on them.
 SHARES = {"masked": 0.3, "unmasked": 0.17, "sound": 0.39, "clutter": 0.11, "generated": 0.03}
 DRAWN = {"masked": 0.12, "unmasked": 0.05, "sound": 0.36, "clutter": 0.2, "generated": 0.6}
 MIN_GUESS_BLOCKS = 10
@@ -22,7 +22,7 @@ MAX_SPOTS = 64
 
 @dataclass
 class PhotoPool:
-    """Photos of one kind from one index."""
+    """A pool holds the photos of one kind from one index."""
 
     kind: str
     examples: list[Example]
@@ -35,16 +35,14 @@ class PhotoPool:
         return self.examples[np.searchsorted(self.odds, rng.random() * self.odds[-1], "right")]
 
     def relabel(self, predict: Predict) -> None:
-        """Guess masks for photos known only to be cracked, and favour sound ones that mislead."""
-        revise = {"unmasked": _guess_mask, "sound": _find_alarms, "clutter": _find_alarms}
-        if self.kind in revise:
-            self.odds = np.cumsum(
-                [revise[self.kind](example, predict) for example in self.examples]
-            )
+        """Guesses masks for photos known only to be cracked, and favours misleading sound ones."""
+        if self.kind in ("unmasked", "sound", "clutter"):
+            revise = _guess_mask if self.kind == "unmasked" else _find_alarms
+            self.odds = np.cumsum([revise(example, predict) for example in self.examples])
 
 
 def load_pools(rows: Sequence[Labelled], clutter: bool = False) -> list[PhotoPool]:
-    """Rows with neither a mask nor a label are left out, unless they are `clutter`."""
+    """Loads a pool of each kind. Rows with no mask or label are left out, unless `clutter`."""
     kinds: dict[str, list[Example]] = {}
     for row in rows:
         if row.mask is None and row.cracked is None and not clutter:
@@ -63,20 +61,22 @@ def generated_pool(rng: np.random.Generator, count: int) -> PhotoPool:
 
 
 def pool_odds(pools: Sequence[PhotoPool]) -> np.ndarray:
-    """Within a kind, an index counts by the root of its size, so that small ones are heard."""
+    """Returns each pool's chance of giving a crop.
+
+    Within a kind, a pool counts by the root of its size, so that small ones are not drowned out.
+    """
     sizes = np.array([len(pool.examples) ** 0.5 * (pool.odds[-1] > 0) for pool in pools])
     kinds = np.array([pool.kind for pool in pools])
-    odds = np.array(
-        [
-            SHARES[kind] * size / (sizes[kinds == kind].sum() or 1)
-            for kind, size in zip(kinds, sizes, strict=True)
-        ]
-    )
+    totals = [sizes[kinds == kind].sum() or 1 for kind in kinds]
+    odds = np.array([SHARES[kind] for kind in kinds]) * sizes / totals
     return odds / odds.sum()
 
 
 def _guess_mask(example: Example, predict: Predict) -> float:
-    """The photo is known to hold a crack, so its likeliest lines count even when faint."""
+    """Gives a cracked photo a guessed mask, and returns its odds: 1, or 0 without a guess.
+
+    The photo is known to hold a crack, so its likeliest lines count even when faint.
+    """
     grey = example.grey
     probability = (predict(grey) + predict(np.ascontiguousarray(grey.T)).T) / 2
     peak = float(probability.max())
@@ -87,14 +87,15 @@ def _guess_mask(example: Example, predict: Predict) -> float:
     crack = keep[parts]
     if peak < 0.35 or not crack.any():
         return 0.0
-    doubt = cv2.dilate((probability > 0.06).astype(np.uint8), np.ones((3, 3), np.uint8))
+    possible = cv2.dilate((probability > 0.06).astype(np.uint8), np.ones((3, 3), np.uint8))
     example.mask = crack.astype(np.uint8) * 160  # `Cropper` doubles it, so the line keeps its width
-    example.unsure = doubt * ~crack * np.uint8(255)
+    example.unsure = possible * ~crack * np.uint8(255)
     example.spots = _spots(crack, BLOCK_PX)
     return 1.0
 
 
 def _find_alarms(example: Example, predict: Predict) -> float:
+    """Notes a sound photo's false alarms as its spots, and returns odds that grow with them."""
     alarms = predict(example.grey) > 0.3
     example.spots = _spots(alarms, BLOCK_PX)
     return 1 + min(float(alarms.sum()) / 4, 5)  # capped: some "sound" photos do hold a crack

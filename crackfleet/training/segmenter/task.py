@@ -1,4 +1,4 @@
-"""How the segmenter learns."""
+"""Defines how the segmenter learns."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,14 +19,14 @@ from crackfleet.vision import contrast
 from crackfleet.vision.network import Segmenter
 
 WARM_UP = 0.03  # of a cycle
-# Two cycles of the learning rate. The settled model of the first labels the unmasked photos for
+# The learning rate has two cycles. The settled model of the first labels the unmasked photos for
 # the second, once: guessing again and again feeds a model its own mistakes, and the loss climbs.
 FIRST_CYCLE = 0.2  # of the epochs
 POSITIVE_WEIGHT = 2.0
 
 
 class SegmenterTask:
-    """Each worker holds its own share of the photos in memory, as grey pixels."""
+    """This task trains the segmenter. Each worker holds its share of the grey photos in memory."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class SegmenterTask:
         worker: Worker,
         start: Weights | None = None,
     ) -> None:
-        """With the weights of a `start`, that model does the labelling and there is one cycle."""
+        """Loads the photos. Given `start` weights, that model labels them and one cycle runs."""
         self._settings, self._worker = settings, worker
         self._second_cycle = 0 if start else round(FIRST_CYCLE * settings.epochs)
         cv2.setNumThreads(1)  # crops are too small to share
@@ -47,9 +47,8 @@ class SegmenterTask:
             self.model.load_state_dict(start)
         worker.place(self.model)
         self.model.to(memory_format=torch.channels_last)
-        self.optimiser: torch.optim.Optimizer = Muon(
-            network, network.head, settings.learning_rate, weight_decay=0.05
-        )
+        rate = settings.learning_rate
+        self.optimiser: torch.optim.Optimizer = Muon(network, network.head, rate, weight_decay=0.05)
         rng = np.random.default_rng([settings.seed, worker.rank])
         self._cropper = Cropper(rng, settings.crop_px, settings.overlays)
         self._pools = [generated_pool(rng, settings.overlays // 10 + 1)]
@@ -75,7 +74,7 @@ class SegmenterTask:
             yield batch
 
     def sample(self, rng: np.random.Generator) -> Batch:
-        """Blocks (n, rows, columns, 16), and their targets and weights (n, rows, columns)."""
+        """Returns blocks (n, rows, columns, 16), and targets and weights (n, rows, columns)."""
         picks = rng.choice(len(self._pools), self._settings.batch_size, p=pool_odds(self._pools))
         crops = [
             self._cropper.crop(rng, pool.pick(rng), rng.random() < DRAWN[pool.kind])
@@ -88,15 +87,17 @@ class SegmenterTask:
     def loss(self, model: nn.Module, batch: Batch) -> torch.Tensor:
         blocks, target, weight = batch
         logits = model(blocks).float()
-        entropy = functional.binary_cross_entropy_with_logits(
-            logits, target, weight * (1 + (POSITIVE_WEIGHT - 1) * target)
-        )
+        emphasis = weight * (1 + (POSITIVE_WEIGHT - 1) * target)
+        entropy = functional.binary_cross_entropy_with_logits(logits, target, emphasis)
         found = logits.sigmoid() * weight
         dice = (2 * (found * target).sum() + 1) / (found.sum() + target.sum() + 1)
         return 4 * entropy + 1 - dice
 
     def validate(self) -> Metrics:
-        """F1 over blocks: a quick learning curve. `evaluate segmenter` measures the product."""
+        """Returns the F1 over blocks as a quick learning curve.
+
+        `evaluate segmenter` measures the whole product.
+        """
         counts = torch.zeros(2, dtype=torch.float64)
         for grey, mask in self._validation:
             assert mask is not None

@@ -1,4 +1,4 @@
-"""Training as a function of a worker's place, for any engine to run."""
+"""Wraps the segmenter's training as a function of a worker, for any engine to run."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def segmenter_trainer(
     settings: SegmenterTraining,
     start: Where | None = None,
 ) -> Trainer:
-    """Reads the labels now, so that a mistake in one shows before any worker starts."""
+    """Returns what the workers run. It reads the labels now, so that a mistake shows early."""
     labelled = [read_labels(where) for where in labels]
     for where, rows in zip(labels, labelled, strict=True):
         if not any(row.split == "train" and (row.mask or row.cracked is not None) for row in rows):

@@ -1,1 +1,1 @@
-"""The texture model's training data, training and evaluation."""
+"""This package prepares the texture model's data, and trains and evaluates it."""

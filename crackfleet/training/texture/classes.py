@@ -1,4 +1,4 @@
-"""Images that are labelled only as cracked or sound: an index.csv, or a folder for each class."""
+"""Reads images that are labelled only as cracked or sound, by an index.csv or by their folders."""
 
 import re
 from dataclasses import replace
@@ -8,14 +8,14 @@ from crackfleet.errors import UsageError
 from crackfleet.storage import Location, Where, locate
 from crackfleet.training.labels import Labelled, denies_cracks, read_index, split_of
 
-# In lower case and without punctuation. SDNET2018 has CD, CP and CW against UD, UP and UW.
+# These match lower case without punctuation. SDNET2018 has CD, CP and CW against UD, UP and UW.
 _CRACKED = re.compile(r"1|pos(itive)?|yes|(with)?cracks?|cracked|defects?|damaged|c[dpw]")
 _SOUND = re.compile(r"0|neg(ative)?|no|sound|intact|normal|background|undamaged|u[dpw]")
 _TILE = re.compile(r"(\d+)-\d+")  # SDNET2018 names tile N of photo P as P-N
 
 
 def read_classes(where: Where) -> list[Labelled]:
-    """Rows without a label are left out. A mask stands for the label where that is empty."""
+    """Returns the images that have a label. Where the label is empty, a mask stands for it."""
     place = locate(where)
     if suffix_of(place.name) != "csv" and "index.csv" in place.names():
         place /= "index.csv"

@@ -1,4 +1,4 @@
-"""The images and words that the texture model learns from, made a chunk at a time."""
+"""Makes the images and words that the texture model learns from, a chunk at a time."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -19,9 +19,11 @@ VOCABULARY_IMAGES = 400
 
 @dataclass(frozen=True)
 class Examples:
+    """Examples are square images with their labels and their shares of each visual word."""
+
     images: np.ndarray  # (n, side, side) uint8
     cracked: np.ndarray  # (n,) bool
-    words: np.ndarray  # (n, words) float32; no columns until `with_words`
+    words: np.ndarray  # (n, words) float32; it has no columns until `make_fold` adds them
 
     def __len__(self) -> int:
         return len(self.cracked)
@@ -41,6 +43,8 @@ class Examples:
 
 @dataclass(frozen=True)
 class Fold:
+    """A fold holds training and held-out examples, and the vocabulary fitted to the former."""
+
     train: Examples
     held_out: Examples
     vocabulary: dict[str, np.ndarray] | None = None
@@ -48,6 +52,7 @@ class Fold:
 
 
 def examples(images: np.ndarray, cracked: Sequence[bool | None] | np.ndarray) -> Examples:
+    """Wraps images and their labels as examples that have no words yet."""
     return Examples(images, np.array(cracked, bool), np.zeros((len(images), 0), np.float32))
 
 
@@ -74,7 +79,10 @@ def _load(side_px: int, rows: Sequence[Labelled]) -> Examples:
 def make_fold(
     train: Examples, held_out: Examples, settings: TextureTraining, parallel_map: ParallelMap = map
 ) -> Fold:
-    """The vocabulary and the means come from `train` alone, and without its labels."""
+    """Adds altered copies of the training images, and every image's words.
+
+    The vocabulary and the means come from `train` alone, and without its labels.
+    """
     rng = np.random.default_rng(settings.seed)
     copies = [replace(train, images=altered(rng, train.images)) for _ in range(settings.copies)]
     train = joined([train, *copies])

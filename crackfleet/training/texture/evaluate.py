@@ -1,4 +1,4 @@
-"""The texture method's scores: by cross-validation, or those of a trained bundle."""
+"""Scores the texture method by cross-validation, or scores a trained bundle."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -30,20 +30,16 @@ def cross_validate(
     parallel_map: ParallelMap = map,
     on_epoch: OnEpoch | None = None,
 ) -> dict[str, Any]:
-    """Every image is predicted once, by a model that saw none of its group."""
+    """Returns the scores of predicting each image once, by a model that saw none of its group."""
     splits = list(_splits(rows, folds, settings.seed))
     needs_weights = settings.pretrained and settings.classifier == "mobilenet"
     pretrained = read_pretrained(str(settings.pretrained)) if needs_weights else None
     data = load_examples(rows, settings.side_px, parallel_map)
+    report = on_epoch or (lambda metrics: None)
     found, curves, selected = np.zeros(len(rows)), [], []
     for number, (train, held_out) in enumerate(splits, 1):
         fold = make_fold(data[train], data[held_out], settings, parallel_map)
-
-        def note(metrics: dict[str, Any], number: int = number) -> None:
-            if on_epoch:
-                on_epoch({"fold": number} | metrics)
-
-        found[held_out], curve = _train_fold(fold, settings, pretrained, note)
+        found[held_out], curve = _train_fold(number, fold, settings, pretrained, report)
         curves.append(curve)
         selected.append(fold.words_selected)
     right = (found > 0.5) == data.cracked
@@ -57,7 +53,7 @@ def cross_validate(
 
 
 def evaluate_bundle(data: Where, model: Where) -> dict[str, Any]:
-    """On the rows that training does not use, or on all if there are no others."""
+    """Scores a bundle on the rows that training does not use, or on all if there are no others."""
     classifier, rows = TextureClassifier(load_bundle("texture", model)), read_classes(data)
     rows = [row for row in rows if row.split != "train"] or rows
     if not rows:
@@ -77,7 +73,7 @@ def _splits(
 
 
 def _train_fold(
-    fold: Fold, settings: TextureTraining, pretrained: bytes | None, on_epoch: OnEpoch
+    number: int, fold: Fold, settings: TextureTraining, pretrained: bytes | None, on_epoch: OnEpoch
 ) -> tuple[np.ndarray, Curve]:
     if settings.classifier == "boosting":
         trees = HistGradientBoostingClassifier(random_state=settings.seed)
@@ -89,7 +85,7 @@ def _train_fold(
 
     worker = lone_worker()
     task = TextureTask(fold.train, fold.held_out, settings, pretrained, worker)
-    history = fit(task, worker, lambda metrics, save: on_epoch(metrics)).history
+    history = fit(task, worker, lambda metrics, save: on_epoch({"fold": number} | metrics)).history
     return task.probabilities, history
 
 

@@ -1,4 +1,4 @@
-"""How the texture network learns."""
+"""Defines how the texture network learns."""
 
 import copy
 import io
@@ -24,7 +24,7 @@ WARM_UP = 0.1
 
 
 class TextureTask:
-    """The held-out examples give the learning curve and decide nothing."""
+    """This task trains the texture network. Held-out examples only give its learning curve."""
 
     def __init__(
         self,
@@ -81,7 +81,10 @@ class TextureTask:
         return len(history) >= self._settings.epochs
 
     def onnx(self) -> bytes:
-        """For one image at a time. Half precision halves the file; OpenVINO computes in full."""
+        """Exports the network for one image at a time.
+
+        Half precision halves the file; OpenVINO still computes in full precision.
+        """
         network, buffer, one = copy.deepcopy(self.model).cpu().eval(), io.BytesIO(), self._train[:1]
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(
@@ -95,8 +98,6 @@ class TextureTask:
 
     @torch.no_grad()
     def _logits(self, some: Examples) -> torch.Tensor:
-        inputs = (
-            torch.from_numpy(own).to(self._worker.device) for own in (some.images, some.words)
-        )
+        inputs = map(torch.from_numpy, (some.images, some.words))
         with self._worker.mixed_precision():
-            return self.model(*inputs).cpu()
+            return self.model(*(part.to(self._worker.device) for part in inputs)).cpu()

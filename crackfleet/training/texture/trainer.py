@@ -1,4 +1,4 @@
-"""Training the texture model as a function of a worker's place, for any engine to run."""
+"""Wraps the texture model's training as a function of a worker, for any engine to run."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,13 +20,7 @@ from crackfleet.training import Trainer
 from crackfleet.training.labels import read_index
 from crackfleet.training.segmenter.finds import find_examples
 from crackfleet.training.texture.classes import read_classes
-from crackfleet.training.texture.data import (
-    Examples,
-    chunks,
-    joined,
-    load_examples,
-    make_fold,
-)
+from crackfleet.training.texture.data import Examples, chunks, joined, load_examples, make_fold
 
 if TYPE_CHECKING:
     from crackfleet.training.loop import OnCheckpoint
@@ -43,7 +37,7 @@ def texture_trainer(
     scratch: Location,
     parallel_map: ParallelMap = map,
 ) -> Trainer:
-    """Extracts the features now, and leaves them in `scratch` for the workers.
+    """Extracts the features now, leaves them in `scratch`, and returns what the workers run.
 
     With `finds`, the examples are the segmenter's finds in the images, and not the whole images.
     """
@@ -58,9 +52,8 @@ def texture_trainer(
     weights = read_pretrained(own.pretrained) if own.pretrained else None
     load = partial(load_examples, side_px=own.side_px, parallel_map=parallel_map)
     if finds:
-        find = partial(
-            find_examples, load_bundle("segmenter", settings.detection.model), own.side_px
-        )
+        segmenter = load_bundle("segmenter", settings.detection.model)
+        find = partial(find_examples, segmenter, own.side_px)
         load = partial(lambda some: joined(parallel_map(find, chunks(some))))
     examples = load(train)
     if len(set(examples.cracked)) < 2:
