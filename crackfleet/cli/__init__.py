@@ -1,4 +1,7 @@
-"""The `crackfleet` command. Commands import their work lazily, so that `--help` is quick."""
+"""This package is the `crackfleet` command, with one module for each group of subcommands.
+
+Commands import their work lazily, so that `--help` is quick.
+"""
 
 import io
 import logging
@@ -10,38 +13,23 @@ import typer
 from typer.core import TyperOption
 
 from crackfleet import __version__
-from crackfleet.cli import (
-    demo,
-    detect,
-    life,
-    models,
-    nightly,
-    prepare,
-    query,
-    report,
-    review,
-    score,
-    status,
-    texture,
-)
+from crackfleet.cli import demo, detect, life, models, prepare, query, report, review, score, status
 from crackfleet.cli.output import complain
 from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS, EXIT_USAGE, CrackfleetError, UsageError
 
 _display_type = TyperOption.display_type
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
-    *(demo.demo, detect.detect, score.score, nightly.nightly, status.status),
+    *(demo.demo, detect.detect, score.score, score.nightly, status.status),
     *(query.query, report.report, report.export, review.review, life.life, prepare.prepare),
 ):
     app.command()(command)
-models.train.command("texture")(texture.train_texture)
-models.evaluate.command("texture")(texture.evaluate_texture)
 app.add_typer(models.train, name="train")
 app.add_typer(models.evaluate, name="evaluate")
 
 
 def _flag_type(option: TyperOption, ctx: Any) -> str | None:
-    """Typer would show <bool> beside each flag, as if it took a value."""
+    """Hides the <bool> that Typer would show beside each flag, as if it took a value."""
     return None if option.is_flag else _display_type(option, ctx)
 
 
@@ -61,6 +49,7 @@ def _options(
 
 
 def main() -> None:
+    """Runs the command line, and turns a `CrackfleetError` into a message and an exit code."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # nothing here uses it, and it starts slowly
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script, on any terminal
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -76,7 +65,7 @@ def main() -> None:
 
 
 def main_on_cluster(command: str) -> None:
-    """On a node of a cluster. Rejected files do not make the job a failed one."""
+    """Runs a command on a node of a cluster, where rejected files do not make the job fail."""
     os.environ.setdefault("RAY_ADDRESS", "auto")
     sys.argv.insert(1, command)
     try:

@@ -1,3 +1,5 @@
+"""The `detect` command prints the cracks in a few photos and writes their overlays."""
+
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -57,18 +59,13 @@ def _show(findings: Findings) -> None:
     if (quality := findings.quality).flaw != "good":
         say(f"It is {quality.flaw}, so it may hide cracks up to {quality.finest_px:.0f} px wide.")
     unit, factor = ("mm", scale.mm_per_px) if scale else ("px", 1)
-    rows = [
-        (
-            index,
-            rating.state,
-            number(crack.max_width_px * factor, 2),
-            number(rating.width_error_mm or crack.width_error_px, 2),
-            number(crack.width_px * factor, 2),
-            number(crack.length_px * factor, 0),
-            number(crack.confidence, 2),
-        )
-        for index, (crack, rating) in enumerate(findings.cracks, 1)
-    ]
+    rows = []
+    for index, (crack, rating) in enumerate(findings.cracks, 1):
+        widest = number(crack.max_width_px * factor, 2)
+        error = number(rating.width_error_mm or crack.width_error_px, 2)
+        median, length = number(crack.width_px * factor, 2), number(crack.length_px * factor, 0)
+        confidence = number(crack.confidence, 2)
+        rows.append((index, rating.state, widest, error, median, length, confidence))
     if rows:
         sizes = [f"{name} {unit}" for name in ("widest", "error", "median", "length")]
         output.say_table(["crack", "state", *sizes, "confidence"], rows)

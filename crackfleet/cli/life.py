@@ -1,3 +1,5 @@
+"""The `life` command prints the remaining fatigue life of cracks from their gauge readings."""
+
 from typing import Annotated
 
 import typer
@@ -17,10 +19,10 @@ def life(
     """Remaining fatigue life from gauge readings, with a 90% interval."""
     lives = crackfleet.life(file, limit=limit)
     if json:
-        output.say_json([{"crack": name, **own._asdict()} for name, own in lives.items()])
+        output.say_json([{"crack": name, **estimate._asdict()} for name, estimate in lives.items()])
         return
-    rows = [
-        (name, *(None if value is None else f"{value:.6g}" for value in own[:3]), own.reason)
-        for name, own in lives.items()
-    ]
+    rows = []
+    for name, estimate in lives.items():
+        times = [None if time is None else f"{time:.6g}" for time in estimate[:3]]
+        rows.append((name, *times, estimate.reason))
     output.say_table(["crack", "remaining", "low", "high", "note"], rows)

@@ -1,4 +1,4 @@
-"""`train` and `evaluate`."""
+"""The `train` and `evaluate` commands each have a subcommand for each of the three models."""
 
 from typing import Annotated, Any, Literal
 
@@ -23,6 +23,7 @@ Start = Annotated[
     typer.Option("--from", metavar="BUNDLE", help="Fine-tune this bundle, or `shipped`."),
 ]
 LABELS = "An index.csv, a COCO file, or a folder of PNG masks, LabelMe files or YOLO polygons."
+DATA = "An index.csv, or a folder with a folder for each class."
 Split = Literal["train", "val", "test", "all"]
 
 
@@ -41,7 +42,7 @@ def train_segmenter(
     from crackfleet.training.segmenter.evaluate import compare_segmenters
 
     settings = load_settings(config, cluster={"address": address})
-    run(labels, out, settings, clutter or (), show_epoch, start)
+    run(labels, out, settings, clutter or (), _show_epoch, start)
     if both := compare_segmenters(labels, out, settings):
         figures = [name for name, value in both["new"].items() if isinstance(value, float)]
         rows = [[name, *(output.number(own[name], 3) for own in both.values())] for name in figures]
@@ -69,10 +70,30 @@ def train_fusion(
 
     cluster = {"address": address, "train_workers": workers}
     settings = load_settings(config, cluster=cluster, fusion={"preset": preset})
-    metrics = run(shards, out, settings, start, show_epoch).card.metrics
+    metrics = run(shards, out, settings, start, _show_epoch).card.metrics
     say(f"Kept epoch {metrics['best_epoch']}. On its validation windows:")
     _show_states(metrics["validation"])
     say(f"Wrote the bundle to {out}. To use it, set fusion.model to that in the settings.")
+
+
+@train.command("texture")
+def train_texture(
+    data: Annotated[list[str], typer.Argument(metavar="DATA...", help=DATA)],
+    out: BundleOut,
+    finds: Annotated[
+        bool, typer.Option("--finds", help="Learn from the segmenter's finds in the images.")
+    ] = False,
+    clutter: Clutter = None,
+    address: Address = None,
+    config: Config = None,
+) -> None:
+    """Train the texture model: LBP visual words, Apriori and MobileNetV3."""
+    from crackfleet.pipelines.texture import train_texture as run
+    from crackfleet.settings import load_settings
+
+    settings = load_settings(config, cluster={"address": address})
+    run(data, out, settings, clutter or (), finds, _show_epoch)
+    say(f"Wrote the bundle to {out}. To use it, set detection.texture to that in the settings.")
 
 
 @evaluate.command("segmenter")
@@ -91,7 +112,7 @@ def evaluate_segmenter(
     if json:
         output.say_json(metrics)
     else:
-        show_figures(metrics)
+        _show_figures(metrics)
 
 
 @evaluate.command("fusion")
@@ -122,12 +143,38 @@ def evaluate_fusion(
         raise typer.Exit(EXIT_FAULTS)
 
 
-def show_figures(metrics: dict[str, Any]) -> None:
+@evaluate.command("texture")
+def evaluate_texture(
+    data: Annotated[str, typer.Argument(metavar="INDEX.csv", help=DATA)],
+    folds: Annotated[int, typer.Option(min=2, max=100, metavar="K")] = 10,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="BUNDLE", help="Measure this, or `shipped`, and train none."),
+    ] = None,
+    address: Address = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Cross-validate the texture method, keeping groups apart."""
+    from crackfleet.pipelines.texture import evaluate_texture as run
+    from crackfleet.settings import load_settings
+    from crackfleet.training.texture.evaluate import evaluate_bundle
+
+    settings = load_settings(config, cluster={"address": address})
+    metrics = evaluate_bundle(data, model) if model else run(data, settings, folds, _show_epoch)
+    if json:
+        output.say_json(metrics)
+    else:
+        _show_texture(metrics)
+
+
+def _show_figures(metrics: dict[str, Any]) -> None:
     rows = [(name, f"{v:.3f}" if isinstance(v, float) else v) for name, v in metrics.items()]
     output.say_table(["metric", "value"], rows)
 
 
 def _show_states(scores: dict[str, Any]) -> None:
+    """Prints each state's precision, recall and F1 beside its row of the confusion matrix."""
     states, figures = scores["states"], ("precision", "recall", "f1")
     rows = [
         [state, *(output.number(own[name], 3) for name in figures), own["count"], *called]
@@ -137,6 +184,19 @@ def _show_states(scores: dict[str, Any]) -> None:
     say(f"Macro F1 {scores['macro_f1']:.3f}, accuracy {scores['accuracy']:.3f}.")
 
 
-def show_epoch(metrics: dict[str, Any]) -> None:
+def _show_texture(metrics: dict[str, Any]) -> None:
+    """Prints the figures, the confusion matrix and the learning curve averaged over the folds."""
+    _show_figures({name: value for name, value in metrics.items() if not isinstance(value, list)})
+    say()
+    sound, cracked = metrics["confusion"]
+    output.say_table(["", "as sound", "as cracked"], [["sound", *sound], ["cracked", *cracked]])
+    if epochs := list(zip(*metrics.get("learning_curves", ()), strict=True)):
+        names = list(epochs[0][0])
+        means = [[sum(fold[n] for fold in folds) / len(folds) for n in names] for folds in epochs]
+        say()
+        output.say_table(names, [[f"{mean:.3g}" for mean in row] for row in means])
+
+
+def _show_epoch(metrics: dict[str, Any]) -> None:
     figures = {name: value for name, value in metrics.items() if not isinstance(value, list)}
     output.complain("  ".join(f"{name} {value:.4g}" for name, value in figures.items()))

@@ -1,4 +1,7 @@
-"""Results on stdout; progress and complaints on stderr."""
+"""The commands share these options and ways to print.
+
+Results go to stdout. Progress and errors go to stderr.
+"""
 
 import datetime
 import json
@@ -6,7 +9,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Annotated, Literal
 
 import typer
@@ -30,15 +33,17 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _printable(text: str) -> str:
-    """A file's name must not be able to move the cursor or forge a line."""
+    """Escapes control characters, so that a file's name cannot move the cursor or forge a line."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
 
 
 def say(text: str = "") -> None:
+    """Prints one line to stdout."""
     print(_printable(text))
 
 
 def complain(text: str) -> None:
+    """Prints one line to stderr."""
     print(_printable(text), file=sys.stderr, flush=True)
 
 
@@ -47,35 +52,30 @@ def say_json(value: object) -> None:
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Plain columns that never wrap or shorten, so that a path can be copied or searched."""
-    cells = [
-        ["-" if cell is None else _printable(str(cell)) for cell in row] for row in (header, *rows)
-    ]
+    """Prints columns that never wrap or shorten, so that a path can be copied or searched."""
+    lines = header, *rows
+    cells = [["-" if cell is None else _printable(str(cell)) for cell in line] for line in lines]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
 
 
 def number(value: float | None, digits: int) -> str | None:
+    """Formats a number with `digits` decimals, and leaves None as it is."""
     return None if value is None else f"{value:z.{digits}f}"
 
 
 @contextmanager
 def progress(noun: str = "file") -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and a line now and then in a log."""
+    """Yields a progress callback, which draws a bar on a terminal or else logs a line at times."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress
 
     console = Console(stderr=True)
     first: tuple[float, int] | None = None  # the rate is counted from here, past start-up
     logged_at = float("-inf")
-    bar = Progress(
-        BarColumn(),
-        "{task.description}",
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    )
+    columns = BarColumn(), "{task.description}"
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     task = bar.add_task("Listing", total=None)
 
     def update(done: int, total: int) -> None:
@@ -91,8 +91,5 @@ def progress(noun: str = "file") -> Iterator[Callable[[int, int], None]]:
             logged_at = now
             complain(text)
 
-    if console.is_terminal:
-        with bar:
-            yield update
-    else:
+    with bar if console.is_terminal else nullcontext():
         yield update

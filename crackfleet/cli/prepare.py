@@ -1,3 +1,5 @@
+"""The `prepare` command turns clips into training shards for the fusion model."""
+
 from collections import Counter
 from typing import Annotated
 
@@ -42,9 +44,8 @@ def prepare(
     with output.progress("clip") as on_progress:
         manifest = run(clips, out, settings, on_progress)
     used = Counter((clip.split, clip.state) for clip in manifest.clips if not clip.fault)
-    output.say_table(
-        ["clips", *RATED], [[name, *(used[name, s] for s in RATED)] for name in SHARES]
-    )
+    rows = [[split, *(used[split, state] for state in RATED)] for split in SHARES]
+    output.say_table(["clips", *RATED], rows)
     faulty = [clip for clip in manifest.clips if clip.fault]
     for clip in faulty:
         say(f"Left out {clip.name}: {clip.fault}")

@@ -1,3 +1,5 @@
+"""The `query` command runs SQL on the tables and prints or writes the rows."""
+
 import sys
 from itertools import islice
 from typing import Annotated

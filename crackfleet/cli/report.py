@@ -1,4 +1,4 @@
-"""`report` and `export`."""
+"""The `report` and `export` commands turn the tables into a site, or files for other tools."""
 
 from typing import Annotated, Literal
 
@@ -7,6 +7,9 @@ import typer
 import crackfleet
 from crackfleet.cli.output import Address, Config, TablesPath, say
 from crackfleet.words import count
+
+Format = Literal["geojson", "xlsx", "coco", "labels"]
+FORMAT_HELP = "`labels` writes reviewed cracks into a folder, to train on."
 
 
 def report(
@@ -17,9 +20,8 @@ def report(
 ) -> None:
     """Build a static site with the ranked bridges, and the pictures behind each number."""
     built = crackfleet.report(tables, out, address=address, config=config)
-    say(
-        f"Built {built.rebuilt:,} of {count(built.bridges, 'bridge page')}. Open {built.front_page}"
-    )
+    pages = count(built.bridges, "bridge page")
+    say(f"Built {built.rebuilt:,} of {pages}. Open {built.front_page}")
 
 
 def export(
@@ -27,12 +29,7 @@ def export(
     out: Annotated[
         str, typer.Option(metavar="FILE", help="A .geojson, .xlsx or (for COCO) .json file.")
     ],
-    form: Annotated[
-        Literal["geojson", "xlsx", "coco", "labels"] | None,
-        typer.Option(
-            "--format", help="`labels` writes reviewed cracks into a folder, to train on."
-        ),
-    ] = None,
+    form: Annotated[Format | None, typer.Option("--format", help=FORMAT_HELP)] = None,
     bridge: Annotated[str | None, typer.Option(metavar="ID", help="Only this bridge.")] = None,
 ) -> None:
     """Write GeoJSON for a map, crack lengths for a spreadsheet, or labels for training."""

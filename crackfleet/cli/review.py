@@ -1,3 +1,5 @@
+"""The `review` command stores an inspector's corrections and updates the tables."""
+
 from typing import Annotated
 
 import typer

@@ -1,3 +1,5 @@
+"""The `score` command scores an archive once, and `nightly` does so on a schedule."""
+
 from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -47,10 +49,29 @@ def score(
         return
     with output.progress() as on_progress:
         row = score_all(on_progress=on_progress)
-    finish(row, out, json)
+    _finish(row, out, json)
 
 
-def finish(row: RunRow, tables: str, json: bool) -> None:
+def nightly(
+    archive: Archive,
+    out: Out,
+    once: Annotated[bool, typer.Option("--once", help="Run now, and then exit.")] = False,
+    max_hours: MaxHours = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Keep the tables up to date on a schedule, with Prefect, and send alerts."""
+    from crackfleet.flows.night import Night
+    from crackfleet.flows.start import run_once, serve
+
+    night = Night(archive, out, config, max_hours)
+    if once:
+        _finish(run_once(night), out, json)
+    serve(night)
+
+
+def _finish(row: RunRow, tables: str, json: bool) -> None:
+    """Prints the run's summary, and exits with the code for its outcome."""
     if json:
         output.say_json(asdict(row))
     else:
@@ -67,31 +88,22 @@ def show_run(row: RunRow, tables: str) -> None:
 
 def _show_dry_run(bridges: list[BridgePreview], prune: bool, json: bool) -> None:
     if json:
-        left_out = [{"left_out": [one._asdict() for one in own.left_out]} for own in bridges]
-        output.say_json(
-            {"bridges": [vars(b) | out for b, out in zip(bridges, left_out, strict=True)]}
-        )
+        records = [vars(b) | {"left_out": [file._asdict() for file in b.left_out]} for b in bridges]
+        output.say_json({"bridges": records})
         return
-    names = "inspections", "photos", "clips", "with_scale", "megabytes"
-    if bridges:
-        header = ["bridge", *names, "left out", "to prune" if prune else "gone"]
-        output.say_table(
-            [name.replace("_", " ") for name in header],
-            [
-                [
-                    own.bridge_id or None,
-                    *(getattr(own, n) for n in names),
-                    len(own.left_out),
-                    own.gone,
-                ]
-                for own in bridges
-            ],
-        )
-    for one in (one for own in bridges for one in own.left_out):
-        say(f"{one.path}: {one.status}: {one.reason}")
-    for fault in sorted({fault for own in bridges for fault in own.faults}):
+    header = ["bridge", "inspections", "photos", "clips", "with scale", "megabytes", "left out"]
+    rows = []
+    for bridge in bridges:
+        counts = bridge.inspections, bridge.photos, bridge.clips, bridge.with_scale
+        name = bridge.bridge_id or None
+        rows.append((name, *counts, bridge.megabytes, len(bridge.left_out), bridge.gone))
+    if rows:
+        output.say_table([*header, "to prune" if prune else "gone"], rows)
+    for file in (file for bridge in bridges for file in bridge.left_out):
+        say(f"{file.path}: {file.status}: {file.reason}")
+    for fault in sorted({fault for bridge in bridges for fault in bridge.faults}):
         say(fault)
-    if unread := sum(own.unread for own in bridges):
+    if unread := sum(bridge.unread for bridge in bridges):
         say(f"The tags of {count(unread, 'file')} were not read, so more may have a scale.")
-    files = count(sum(own.photos + own.clips for own in bridges), "file")
+    files = count(sum(bridge.photos + bridge.clips for bridge in bridges), "file")
     say(f"Would score {files} and update {count(len(bridges), 'bridge')}.")

@@ -1,3 +1,5 @@
+"""The `status` command prints recent runs, the backlog and the files that were not scored."""
+
 from dataclasses import asdict
 from typing import Annotated
 
@@ -21,33 +23,22 @@ def status(
 
     found = crackfleet.status(tables, runs=runs)
     if json:
-        faults = [fault._asdict() for fault in found.faults]
-        output.say_json(
-            {
-                "runs": [asdict(run) for run in found.runs],
-                "unfinished": found.unfinished,
-                "backlog": {name: own._asdict() for name, own in found.backlog.items()},
-                "undelivered_alerts": found.alerts,
-                "faults": faults,
-            }
-        )
+        record = {
+            "runs": [asdict(run) for run in found.runs],
+            "unfinished": found.unfinished,
+            "backlog": {name: backlog._asdict() for name, backlog in found.backlog.items()},
+            "undelivered_alerts": found.alerts,
+            "faults": [fault._asdict() for fault in found.faults],
+        }
+        output.say_json(record)
         return
-    output.say_table(
-        ["started (UTC)", "outcome", "scored", "rejected", "failed", "skipped", "MP/s", "error"],
-        [
-            (
-                f"{run.started_at:%Y-%m-%d %H:%M:%S}",
-                run.outcome,
-                run.scored,
-                run.rejected,
-                run.failed,
-                run.skipped,
-                number(run.megapixels_per_s, 0),
-                run.error,
-            )
-            for run in found.runs
-        ],
-    )
+    header = "started (UTC)", "outcome", "scored", "rejected", "failed", "skipped", "MP/s", "error"
+    rows = []
+    for run in found.runs:
+        started, speed = f"{run.started_at:%Y-%m-%d %H:%M:%S}", number(run.megapixels_per_s, 0)
+        counts = run.scored, run.rejected, run.failed, run.skipped
+        rows.append((started, run.outcome, *counts, speed, run.error))
+    output.say_table(header, rows)
     say()
     say(f"{count(found.bridges, 'bridge')}, {len(found.unfinished):,} with work left.")
     if found.alerts:
@@ -55,14 +46,12 @@ def status(
     if found.backlog:
         largest = sorted(found.backlog.items(), key=lambda item: item[1], reverse=True)
         whole = ("all", whole_backlog(found.backlog))
+        backlogs = [
+            (name, left, number(size / 1e9, 2), postponed, cold)
+            for name, (left, size, postponed, cold) in [whole, *largest[:BACKLOG_ROWS]]
+        ]
         say()
-        output.say_table(
-            ["backlog", "files left", "GB", "postponed", "in cold storage"],
-            [
-                (name, left, number(size / 1e9, 2), postponed, cold)
-                for name, (left, size, postponed, cold) in [whole, *largest[:BACKLOG_ROWS]]
-            ],
-        )
+        output.say_table(["backlog", "files left", "GB", "postponed", "in cold storage"], backlogs)
     if found.faults:
         say()
         output.say_table(["path", "status", "reason"], found.faults)

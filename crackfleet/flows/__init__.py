@@ -1,1 +1,1 @@
-"""Schedules and alerts. The only importer of Prefect."""
+"""This package schedules the nightly run and sends alerts. No other package imports Prefect."""

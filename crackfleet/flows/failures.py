@@ -1,4 +1,7 @@
-"""Alerts of failed runs. They wait on this machine, since the tables may be what failed."""
+"""This module sends the alert for a failed run.
+
+An undelivered alert waits on this machine, since the tables may be what failed.
+"""
 
 from collections.abc import Callable
 
@@ -14,6 +17,7 @@ _ALERT = TypeAdapter(Alert)
 
 
 def report_failure(tables: str, run_name: str, cause: str, send: Callable[[Alert], None]) -> None:
+    """Sends an alert that the run failed, or saves it for later if it cannot be delivered."""
     alert = make_alert("failure", f"The nightly run for {tables} failed: {cause}", tables, run_name)
     try:
         resend_failures(tables, send)
@@ -23,6 +27,7 @@ def report_failure(tables: str, run_name: str, cause: str, send: Callable[[Alert
 
 
 def resend_failures(tables: str, send: Callable[[Alert], None]) -> None:
+    """Sends the saved alerts of earlier failed runs, and deletes each once it is delivered."""
     folder = _outbox(tables)
     for name in folder.names():
         if name.endswith(".json"):

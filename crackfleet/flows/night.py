@@ -1,4 +1,4 @@
-"""What a nightly run works on, checked before anything starts."""
+"""This module loads and checks the inputs of a nightly run before anything starts."""
 
 import os
 from collections.abc import Mapping
@@ -17,6 +17,8 @@ FIRST_WEBHOOK_VARIABLE = "_CRACKFLEET_FIRST_WEBHOOK"  # as the settings gave it 
 
 
 class Night:
+    """A night holds the archive, tables, settings, webhook and cluster of a nightly run."""
+
     def __init__(
         self,
         archive: Where,
@@ -27,9 +29,9 @@ class Night:
         self.archive, self.tables = locate(archive), Tables(locate(out))
         options = {"max_hours": max_hours, "webhook": os.environ.get(WEBHOOK_VARIABLE) or None}
         self.settings = load_settings(config, nightly=options)
-        own, address = self.settings.nightly, self.settings.cluster.address or ""
-        self.webhook = Webhook(own.webhook.get_secret_value()) if own.webhook else None
-        self.cluster_file = ClusterFile(own.cluster_file) if own.cluster_file else None
+        nightly, address = self.settings.nightly, self.settings.cluster.address or ""
+        self.webhook = Webhook(nightly.webhook.get_secret_value()) if nightly.webhook else None
+        self.cluster_file = ClusterFile(nightly.cluster_file) if nightly.cluster_file else None
         self.job_server = address if address.startswith(("http://", "https://")) else None
         self.parameters = {
             "archive": self.archive.url,
@@ -39,12 +41,15 @@ class Night:
         }
 
     def lock(self) -> AbstractContextManager[object]:
-        """Held from before the cluster goes up until it is down. Scoring takes its own lock."""
+        """Returns the lock that is held from before the cluster goes up until it is down.
+
+        Scoring takes a separate lock of its own.
+        """
         return (self.tables.store / "nightly-lock").lock()
 
 
 def failure_webhook(parameters: Mapping[str, Any]) -> Webhook | None:
-    """Also when the settings file is what has failed."""
+    """Returns the webhook to tell of a failed run, even if the settings file is what failed."""
     try:
         return Night(**parameters).webhook
     except CrackfleetError:

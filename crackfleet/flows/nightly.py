@@ -1,4 +1,4 @@
-"""The nightly flow. Import it inside `server.prefect_api`."""
+"""This module defines the nightly Prefect flow. Import it only inside `server.prefect_api`."""
 
 import logging
 import time
@@ -31,14 +31,17 @@ log = logging.getLogger(__name__)
 
 
 class NightRun:
-    """One night's work. Prefect copies and inspects what tasks pass on, so they keep it here."""
+    """A night run holds the state that one night's tasks share.
+
+    They keep it here because Prefect copies and inspects whatever tasks pass to each other.
+    """
 
     def __init__(self, night: Night) -> None:
         self.night, self._started = night, time.monotonic()
         self.found: Preview | None = None
 
     def request(self) -> Request:
-        """With the hours that are left, so that retries do not prolong the night."""
+        """Returns a request for only the hours that are left, so retries do not prolong the run."""
         night, spent_hours = self.night, (time.monotonic() - self._started) / 3600
         return Request(
             night.archive,
@@ -55,6 +58,7 @@ def _is_transient(task: Any, task_run: Any, state: State[Any]) -> bool:
 
 @task(name="find-uploads", cache_policy=NO_CACHE, retry_condition_fn=_is_transient)
 def find_uploads(tonight: NightRun) -> int:
+    """Lists the archive, and returns the number of files that need to be opened."""
     tonight.found = preview(tonight.request())
     files = sum(len(plan.tasks) for plan in tonight.found.plans)
     log.info("%s to open.", count(files, "file"))
@@ -63,7 +67,10 @@ def find_uploads(tonight: NightRun) -> int:
 
 @task(name="score-and-update-trends", cache_policy=NO_CACHE, retry_condition_fn=_is_transient)
 def score_uploads(tonight: NightRun) -> RunRow:
-    """Each bridge's trends follow as soon as its files are scored, so the two are one task."""
+    """Scores the new files, on a cluster if the settings name one, and updates the trends.
+
+    The two are one task because each bridge's trends follow as soon as its files are scored.
+    """
     night = tonight.night
     if night.cluster_file:
         with night.cluster_file.up(keep=night.settings.nightly.keep_cluster) as address:
@@ -75,24 +82,24 @@ def score_uploads(tonight: NightRun) -> RunRow:
 
 @task(name="update-trends", cache_policy=NO_CACHE, retry_condition_fn=_is_transient)
 def update_trends(tonight: NightRun) -> RunRow:
-    """With no file to open, an edited sidecar or limit needs no cluster."""
+    """Applies edited sidecars and limits when there is no file to open, which needs no cluster."""
     return _run_here(tonight, "local")
 
 
 def _run_here(tonight: NightRun, address: str | None = None) -> RunRow:
-    fresh = tonight.found.listing if tonight.found and task_run.run_count == 1 else None
+    """Scores with this process as the driver. Only the first try reuses the night's listing."""
+    listing = tonight.found.listing if tonight.found and task_run.run_count == 1 else None
     request = tonight.request()
-    limits: Any = {"max_hours": request.max_hours, "settle_minutes": request.settle_minutes}
-    places = request.archive, request.out, request.settings
-    row = crackfleet.score(
-        *places, **limits, address=address, on_progress=_progress(), listing=fresh
-    )
+    options: Any = {"max_hours": request.max_hours, "settle_minutes": request.settle_minutes}
+    options |= {"address": address, "on_progress": _progress(), "listing": listing}
+    row = crackfleet.score(request.archive, request.out, request.settings, **options)
     if row.outcome is Outcome.FAILED:
         raise TransientError(row.error)
     return row
 
 
 def _progress() -> OnProgress:
+    """Returns a progress callback that logs a line at most every `LOG_EVERY_S` seconds."""
     logged_at = time.monotonic()
 
     def note(done: int, total: int) -> None:
@@ -135,7 +142,10 @@ def _on_failure(flow: Any, flow_run: Any, state: State[Any]) -> None:
 
 
 def _on_crash(flow: Any, flow_run: Any, state: State[Any]) -> None:
-    """The process that serves the schedule runs this when a run's own process was killed."""
+    """Reports the failure, and takes down a cluster that the run may have left up.
+
+    The process that serves the schedule calls this when a run's own process was killed.
+    """
     _on_failure(flow, flow_run, state)
     night = Night(**flow_run.parameters)
     if night.cluster_file and not night.settings.nightly.keep_cluster:
@@ -147,7 +157,10 @@ def _on_crash(flow: Any, flow_run: Any, state: State[Any]) -> None:
 def nightly(
     archive: str, out: str, config: str | None = None, max_hours: float | None = None
 ) -> RunRow | State[Any]:
-    """The settings file is read anew each night, and its secrets stay out of Prefect."""
+    """Scores new uploads, sends alerts, publishes a summary and refreshes the report.
+
+    The settings file is read anew each night, and its secrets stay out of Prefect.
+    """
     try:
         return _work(NightRun(Night(archive, out, config, max_hours)))
     except CrackfleetError as error:
@@ -155,6 +168,7 @@ def nightly(
 
 
 def _work(tonight: NightRun) -> RunRow | State[Any]:
+    """Runs the night's tasks in order, with the retries that the settings ask for."""
     delays = list(tonight.night.settings.nightly.retry_after_s)
     retrying: dict[str, Any] = {"retries": len(delays), "retry_delay_seconds": delays or 0}
     files = find_uploads.with_options(**retrying)(tonight)

@@ -1,4 +1,4 @@
-"""The Prefect server that the user named, or else one inside this process."""
+"""This module connects to the user's Prefect server, or else starts one inside this process."""
 
 import contextvars
 import logging
@@ -26,7 +26,11 @@ _QUIET = {  # Prefect reads these as it is imported
 
 @contextmanager
 def prefect_api(scheduling: bool) -> Iterator[None]:
-    """Prefect's own temporary server cannot keep a schedule, and outlives a killed parent."""
+    """Makes a Prefect server available inside the block.
+
+    Prefect's own temporary server is not used: it cannot keep a schedule, and it outlives a killed
+    parent.
+    """
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, _QUIET))
         stack.enter_context(patch.object(logging.getLogger("crackfleet"), "handlers", []))
@@ -49,7 +53,10 @@ def _require_answer(url: str) -> None:
 
 @contextmanager
 def _embedded(scheduling: bool) -> Iterator[None]:
-    """On loopback, with a password: whoever can reach a Prefect server can have it run code."""
+    """Runs a Prefect server in a thread, on loopback and with a password.
+
+    Both are needed because whoever can reach a Prefect server can have it run code.
+    """
     import uvicorn
     from prefect import settings
     from prefect.events.worker import EventsWorker
@@ -57,14 +64,14 @@ def _embedded(scheduling: bool) -> Iterator[None]:
     from prefect.server.api.server import create_app
 
     listener, password = socket.create_server(("127.0.0.1", 0)), secrets.token_hex()
-    own: dict[Any, object] = {
+    overrides: dict[Any, object] = {
         settings.PREFECT_API_URL: f"http://127.0.0.1:{listener.getsockname()[1]}/api",
         settings.PREFECT_API_AUTH_STRING: f"crackfleet:{password}",
         settings.PREFECT_SERVER_API_AUTH_STRING: f"crackfleet:{password}",
         settings.PREFECT_UI_ENABLED: False,
         settings.PREFECT_API_BLOCKS_REGISTER_ON_START: False,
     }
-    with listener, settings.temporary_settings(own):
+    with listener, settings.temporary_settings(overrides):
         app = create_app(ephemeral=not scheduling)
         server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
         thread = threading.Thread(

@@ -1,4 +1,4 @@
-"""Running the nightly flow now, or on its schedule."""
+"""This module starts the nightly flow, either now or on its schedule."""
 
 import logging
 from typing import cast
@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def run_once(night: Night) -> RunRow:
+    """Runs the nightly flow now, and returns the run's row."""
     with prefect_api(scheduling=False):
         from crackfleet.flows.nightly import nightly
 
@@ -25,11 +26,14 @@ def run_once(night: Night) -> RunRow:
 
 
 def serve(night: Night) -> None:
-    """Until it is stopped. Runs that fell due meanwhile stay on the server, and one of them
-    is caught up at the next start."""
+    """Runs the nightly flow on its schedule until this process is stopped.
+
+    Runs that fall due while it is stopped stay on the server, and one of them is caught up at the
+    next start.
+    """
     check_places(night.archive, night.tables)
-    own = night.settings.nightly
-    webhook = own.webhook.get_secret_value() if own.webhook else ""
+    settings = night.settings.nightly
+    webhook = settings.webhook.get_secret_value() if settings.webhook else ""
     with environment(**{FIRST_WEBHOOK_VARIABLE: webhook}), prefect_api(scheduling=True):
         from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
         from prefect.schedules import Cron
@@ -37,10 +41,10 @@ def serve(night: Night) -> None:
 
         from crackfleet.flows.nightly import nightly
 
-        log.info("Serving the schedule '%s' (%s).", own.cron, own.timezone)
+        log.info("Serving the schedule '%s' (%s).", settings.cron, settings.timezone)
         nightly.serve(
             safe_name(night.tables.root.url),
-            schedule=Cron(own.cron, timezone=own.timezone),
+            schedule=Cron(settings.cron, timezone=settings.timezone),
             parameters=night.parameters,
             global_limit=ConcurrencyLimitConfig(
                 limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW

@@ -1,4 +1,4 @@
-"""Alerts as JSON posts. The URL is a secret, so no message or log names it."""
+"""This module posts alerts as JSON. The URL is a secret, so no message or log names it."""
 
 import html
 import logging
@@ -15,6 +15,8 @@ TIMEOUT_S = 20
 
 
 class Webhook:
+    """A webhook posts each alert that it is called with, or raises `TransientError`."""
+
     def __init__(self, url: str) -> None:
         try:
             self._url = str(HttpUrl(url))

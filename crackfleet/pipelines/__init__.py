@@ -1,1 +1,1 @@
-"""Ray Data and Ray Train wiring. The only package that imports Ray."""
+"""This package runs the work on Ray Data and Ray Train. No other package imports Ray."""

@@ -1,4 +1,7 @@
-"""What a cluster will have, which on one that `ray up` made is more than it has right now."""
+"""This module works out the resources that a cluster will have.
+
+On a cluster that `ray up` made, that is more than it has right now.
+"""
 
 import functools
 import json
@@ -16,35 +19,37 @@ log = logging.getLogger(__name__)
 
 
 def capacity(nodes: int) -> dict[str, float]:
-    """Ray's resources once the standing nodes have joined, and `nodes` workers have been asked for.
+    """Returns Ray's resources once the standing nodes have joined, allowing for `nodes` workers.
 
     The autoscaler starts machines only for work that waits, so pools are sized for those to come.
     """
     import ray
 
-    types = _worker_types() if _is_autoscaled() else []
+    types = _worker_types()
     _await_nodes(1 + sum(kind.get("min_workers", 0) for kind in types))
     return dict(Counter(ray.cluster_resources()) | promised(types, nodes))
 
 
 def promised(types: list[dict[str, Any]], nodes: int) -> Counter[str]:
+    """Returns the resources of up to `nodes` worker nodes, taken from `types` in order."""
     resources = Counter[str]()
     for kind in types:
-        some = min(nodes, kind.get("max_workers", 0))
-        resources.update({name: each * some for name, each in kind["resources"].items()})
-        nodes -= some
+        taken = min(nodes, kind.get("max_workers", 0))
+        resources.update({name: each * taken for name, each in kind["resources"].items()})
+        nodes -= taken
     return resources
 
 
-def _is_autoscaled() -> bool:
+def _worker_types() -> list[dict[str, Any]]:
+    """Returns the node types that the autoscaler may start as workers, if there is an autoscaler.
+
+    On premises, the head and the workers are of one type.
+    """
     import ray
 
     embedded = ray.get_runtime_context().gcs_address.startswith("127.")
-    return not embedded and Path(BOOTSTRAP).expanduser().exists()
-
-
-def _worker_types() -> list[dict[str, Any]]:
-    """On premises, the head and the workers are of one type."""
+    if embedded or not Path(BOOTSTRAP).expanduser().exists():
+        return []
     types = json.loads(Path(BOOTSTRAP).expanduser().read_text())["available_node_types"]
     return [kind for kind in types.values() if kind.get("max_workers")]
 

@@ -1,4 +1,4 @@
-"""Starting an embedded Ray, or joining a cluster, and placing workers on it.
+"""This module starts an embedded Ray or joins a cluster, and sizes the pools of workers.
 
 Ray reads some variables as it is imported, so every module here imports it inside `connected`.
 """
@@ -21,13 +21,10 @@ from crackfleet.settings import Cluster
 from crackfleet.storage.retries import with_retries
 
 WORKER_MEMORY_BYTES = 1.5e9
-MODEL_COPIES = 3  # as sent, as loaded, and as much again while it runs
+MODEL_COPIES = 3  # a worker holds a model as sent, as loaded, and once more while it runs
 OBJECT_STORE_BYTES = 256 * 1024**2  # only paths and counts pass through it
 _TOKEN = secrets.token_hex(32)  # one for the process: Ray keeps the first that it reads
-QUIET = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "disabled",
-}
+QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled"}
 # glibc hands large blocks back after each photo or step, and then faults them in again. That
 # halves the speed of training. It reads these only as a process starts.
 KEEP_MEMORY = {
@@ -44,13 +41,15 @@ _EMBEDDED = KEEP_MEMORY | {
 
 
 class PoolSize(NamedTuple):
+    """A pool's size is its number of workers and the share of a GPU that each one gets."""
+
     workers: int
     gpus_each: float
 
 
 @contextmanager
 def connected(settings: Cluster, **embedded_options: Any) -> Iterator[None]:
-    """Ray is up inside this block. One that the caller has started is used and left running."""
+    """Keeps Ray up inside the block. A Ray that the caller has started is used and left running."""
     address = settings.address or os.environ.get("RAY_ADDRESS") or "local"
     variables = dict(QUIET)
     if address == "local":  # with a token of our own, Ray writes none into the home folder
@@ -123,7 +122,7 @@ def last_line(error: object) -> str:
 
 
 def silence(library: str) -> None:
-    """Keep a Ray library's log off the console. Its files in Ray's log folder stay complete."""
+    """Keeps a Ray library's log off the console. Its files in Ray's log folder stay complete."""
     for handler in logging.getLogger(library).handlers:
         if isinstance(handler, logging.StreamHandler):
             handler.setLevel(logging.CRITICAL + 1)
@@ -132,7 +131,10 @@ def silence(library: str) -> None:
 def scoring_pool(
     settings: Cluster, resources: Mapping[str, float], files: int, model_bytes: int = 0
 ) -> PoolSize:
-    """One worker a core. With GPUs, an equal pool on each, whose workers share it."""
+    """Sizes a pool at one worker for each core, as far as memory allows.
+
+    With GPUs, each GPU is shared by an equal number of workers.
+    """
     cores = max(1, int(resources.get("CPU", 0)))
     gpus = int(resources.get("GPU", 0)) if settings.use_gpus else 0
     each_bytes = WORKER_MEMORY_BYTES + MODEL_COPIES * model_bytes
@@ -146,7 +148,10 @@ def scoring_pool(
 
 
 def storage_variables() -> dict[str, str]:
-    """For workers to adopt. They travel as an argument: a runtime_env shows in the dashboard."""
+    """Returns this process's AWS variables, for workers to `adopt`.
+
+    They travel as an argument because a runtime_env shows in the dashboard.
+    """
     local_only = ("_FILE", "PROFILE", "_BUNDLE", "_URI")  # these name things on this machine
     return {
         name: value
@@ -156,6 +161,9 @@ def storage_variables() -> dict[str, str]:
 
 
 def adopt(variables: Mapping[str, str]) -> None:
-    """On a worker. The driver has reached the store, so a silence there is worth waiting out."""
+    """Gives a worker the driver's storage variables, and makes it retry a store that is silent.
+
+    The driver has already reached the store, so a silence is worth waiting out.
+    """
     os.environ.update(variables)
     with_retries.expected = True

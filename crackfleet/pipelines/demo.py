@@ -1,4 +1,4 @@
-"""The real pipeline on a generated fleet."""
+"""The demo runs the real pipeline on a generated fleet."""
 
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from crackfleet.vision.settings import Detection
 
 
 class Demo(NamedTuple):
+    """A demo's result says where its output is, and what was drawn and found."""
+
     tables: Location
     report: Location
     run: RunRow
@@ -24,15 +26,16 @@ class Demo(NamedTuple):
 
 
 def demo(out: Where, on_progress: OnProgress | None = None) -> Demo:
+    """Generates an archive under `out`, scores it and builds its report."""
     archive, tables = locate(out) / "archive", Tables(locate(out) / "tables")
     write_fleet(archive)
     settings = Settings(detection=Detection(texture="shipped"))
     run = score(archive, tables.root, settings, on_progress=on_progress)
     built = report(tables.root, locate(out) / "report")
     cracks = [
-        (place, row)
-        for place in ELEMENTS
-        for row in read_records(TrendRow, tables.bridge_file("trends", place.bridge_id))
-        if row.element == place.element
+        (drawn, row)
+        for drawn in ELEMENTS
+        for row in read_records(TrendRow, tables.bridge_file("trends", drawn.bridge_id))
+        if row.element == drawn.element
     ]
     return Demo(tables.root, built.front_page, run, cracks, tables.bridges())

@@ -1,4 +1,4 @@
-"""The engine of `score`: batches of paths go to a pool of workers, and counts come back."""
+"""This engine runs `score` on Ray: batches of paths go to workers, and counts come back."""
 
 import math
 import sys
@@ -26,7 +26,7 @@ FILES_PER_POOL = 50_000  # Ray holds each batch as an object, and new nodes join
 
 
 class RayEngine(ExitStack):
-    """Ray is joined or started when it is first needed, and left when this closes."""
+    """This `Engine` joins or starts Ray when it is first needed, and leaves it on closing."""
 
     def __init__(self, settings: Cluster) -> None:
         super().__init__()
@@ -37,20 +37,20 @@ class RayEngine(ExitStack):
         self, job: Job, models: Models, tasks: Sequence[FileTask]
     ) -> Generator[BatchReport]:
         self._connect()
-        for some in batched(tasks, FILES_PER_POOL, strict=False):
-            yield from self._observe(job, models, some)
+        for chunk in batched(tasks, FILES_PER_POOL, strict=False):
+            yield from self._observe(job, models, chunk)
 
     def _observe(
         self, job: Job, models: Models, tasks: Sequence[FileTask]
     ) -> Iterator[BatchReport]:
-        """Files whose worker died are tried again one by one, to find the one at fault."""
-        lost = yield from _round(job, models, tasks, singly=False)
+        """Observes the files, and retries singly those whose worker died, to find the culprit."""
+        lost = yield from _run_pool(job, models, tasks, singly=False)
         if len(lost) > 1:
-            lost = yield from _round(job, models, lost, singly=True)
+            lost = yield from _run_pool(job, models, lost, singly=True)
         # Ray may hand the next file to a worker that has just died, so a file gets the blame
         # only once it has had a worker to itself.
         for task in lost:
-            if (yield from _round(job, models, [task], singly=True)):
+            if (yield from _run_pool(job, models, [task], singly=True)):
                 note = JournalEntry(job.attempt(task.source, Status.FAILED, CRASHED))
                 BridgeStore(Tables(job.tables), task.bridge_id).append([note])
                 yield BatchReport(Counter([task.bridge_id]))
@@ -60,6 +60,7 @@ class RayEngine(ExitStack):
             return on_a_worker(function, *arguments)
 
     def _connect(self) -> threading.Semaphore:
+        """Connects to Ray once, and returns the semaphore that allows one call for each core."""
         with self._guard:
             if self._calls is None:
                 join = partial(self.enter_context, connected(self._settings))
@@ -72,18 +73,17 @@ class RayEngine(ExitStack):
             return self._calls
 
 
-def _round(
+def _run_pool(
     job: Job, models: Models, tasks: Sequence[FileTask], singly: bool
 ) -> Generator[BatchReport, None, list[FileTask]]:
-    """Returns the tasks that did not come back."""
+    """Runs the tasks on a new pool, yields its reports, and returns the tasks that were lost."""
     resources = capacity(math.ceil(len(tasks) / FILES_PER_NODE))
     pool = scoring_pool(job.settings.cluster, resources, len(tasks), models.size_bytes)
     batches = [[task] for task in tasks] if singly else make_batches(tasks, pool.workers)
     pending = dict(enumerate(batches))
     in_flight = 1 if singly else 2
-    yield from answers(
-        partial(_observer, job, models), pending, pool, in_flight, not singly, job.stop_at_s
-    )
+    make_worker = partial(_observer, job, models)
+    yield from answers(make_worker, pending, pool, in_flight, not singly, job.stop_at_s)
     return [task for batch in pending.values() for task in batch]
 
 

@@ -1,4 +1,4 @@
-"""`score` as a Ray job. Its driver runs on the head, with the cluster's own credentials."""
+"""This module runs `score` as a Ray job, whose driver is on the head and has its credentials."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def score_as_job(address: str, request: Request) -> RunRow:
-    """Ends as the job ends. If this process is stopped first, so is the job."""
+    """Submits the job, waits for it and returns its run. If this process stops, so does the job."""
     tables = Tables(locate(request.out))
     runs_before = len(tables.runs())
     with environment(RAY_AUTH_MODE=os.environ.get("RAY_AUTH_MODE", "token")):
@@ -48,6 +48,7 @@ def score_as_job(address: str, request: Request) -> RunRow:
 
 
 def _command(request: Request, tables: Tables) -> list[str]:
+    """Writes the settings where the job can read them, and returns the job's command line."""
     settings = tables.store / "job-settings.json"  # JSON is YAML
     hidden: Any = {"nightly": True, "cluster": {"address"}}
     settings.write(request.settings.model_dump_json(exclude=hidden, exclude_unset=True).encode())

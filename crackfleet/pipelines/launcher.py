@@ -1,4 +1,4 @@
-"""A cluster for one night, through Ray's own commands."""
+"""This module brings a cluster up for one night and down again, through Ray's own commands."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class ClusterFile:
-    """Paths in the file are taken from its own folder."""
+    """A cluster file is the YAML for `ray up`. Paths in it are relative to its own folder."""
 
     def __init__(self, path: str) -> None:
         self._path = Path(path).expanduser().resolve()
@@ -37,7 +37,10 @@ class ClusterFile:
 
     @contextmanager
     def up(self, keep: bool) -> Iterator[str]:
-        """Yields the address of the job server. Even a half-started cluster is taken down."""
+        """Starts the cluster and yields the address of its job server.
+
+        Unless `keep` is set, the cluster is taken down afterwards, even if it only half started.
+        """
         try:
             self._run("up", "--yes", "--no-config-cache")
             with self._tunnel() as address:
@@ -62,7 +65,7 @@ class ClusterFile:
 
     @contextmanager
     def _tunnel(self) -> Iterator[str]:
-        """The dashboard listens on the head's loopback, so it is reached over SSH."""
+        """Yields the address of an SSH tunnel to the dashboard, which is on the head's loopback."""
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         with self._started("dashboard", "--no-config-cache", "--port", str(port)) as process:

@@ -1,4 +1,4 @@
-"""A `Spread` on Ray Data."""
+"""This module implements `ParallelMap` with Ray Data."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
@@ -15,7 +15,10 @@ LARGE_CHUNKS = 40  # fewer are done here before Ray's workers would have started
 
 
 class RayMap(ExitStack):
-    """Like `map`. Ray is started for the first large set, and stays until this closes."""
+    """This callable works like `map`, but hands a large set of chunks to Ray's workers.
+
+    Ray is started for the first large set, and stays up until this closes.
+    """
 
     def __init__(self, settings: Cluster) -> None:
         super().__init__()
@@ -33,4 +36,5 @@ class RayMap(ExitStack):
 
 
 def _numbering(function: Callable[[Any], Any], gpu: str | None) -> Callable[[Any], Any]:
+    """Wraps `function` to keep each item's number, so that the order can be restored."""
     return lambda item: (item[0], function(item[1]))

@@ -1,35 +1,36 @@
-"""A Ray Data stage: items go to a pool of workers that load a model once, and answers come back."""
+"""This module sends items through Ray Data to a pool of workers that each load a model once."""
 
 import pickle
 import queue
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from crackfleet.errors import CrackfleetError, TransientError
 from crackfleet.pipelines.cluster import PoolSize, adopt, last_line, silence, storage_variables
 
-# Takes the name of its GPU, if it has one, and returns the function that answers an item.
+# Takes the name of the worker's GPU, if it has one, and returns the function to apply to each item.
 type MakeWorker = Callable[[str | None], Callable[[Any], Any]]
 ROUNDS = 3
-BUSY_SHARE = 0.5  # of the places for items; a pool this busy is brought back to its full size
-LOOK_EVERY_S = 30
+BUSY_SHARE = 0.5  # a pool with this share of its slots in use is brought back to its full size
+CHECK_EVERY_S = 30
 NO_NODES_S = 1800  # long enough for a cloud to start a machine and install on it
-OVERTIME_S = 900  # past the end of a run's time, for the files that workers have in hand
+OVERTIME_S = 900  # allowed past a run's time limit, so that workers can finish their files
 
 
 class PoolActor:
+    """A pool actor is one worker. It returns each item's answer or error, pickled."""
+
     def __init__(self, make_worker: MakeWorker, variables: dict[str, str]) -> None:
         import ray
 
         adopt(variables)
         gpus = ray.get_gpu_ids()
-        self._work = make_worker(
-            f"{ray.get_runtime_context().get_node_id()}:{gpus[0]}" if gpus else None
-        )
+        gpu = f"{ray.get_runtime_context().get_node_id()}:{gpus[0]}" if gpus else None
+        self._work = make_worker(gpu)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -49,15 +50,18 @@ def answers(
     overlap: bool = False,
     stop_at_s: float | None = None,
 ) -> Iterator[Any]:
-    """Takes each item out of `pending` as its answer comes. Those left had their worker die.
+    """Yields the answer to each item in `pending`, and takes the item out as its answer comes.
 
-    With `overlap`, a worker takes its `in_flight` items at once, in threads.
+    The items that are left had their worker die. With `overlap`, a worker takes its `in_flight`
+    items at once, in threads.
     """
     import ray.data
 
     _configure()
     workers = min(pool.workers, len(pending))
-    stage = ray.data.from_items(_rows(pending), override_num_blocks=len(pending)).map(
+    # Items travel as text, since NumPy drops the zeros that bytes end in.
+    rows = [{"key": key, "item": pickle.dumps(item).hex()} for key, item in pending.items()]
+    stage = ray.data.from_items(rows, override_num_blocks=len(pending)).map(
         PoolActor,
         fn_constructor_args=(make_worker, storage_variables()),
         compute=ray.data.ActorPoolStrategy(
@@ -74,7 +78,8 @@ def answers(
         max_restarts=0,
     )
     try:
-        for block in _watched(stage.iter_batches(batch_size=None, prefetch_batches=0), stop_at_s):
+        blocks = stage.iter_batches(batch_size=None, prefetch_batches=0)
+        for block in _with_timeouts(blocks, stop_at_s):
             for key, packed in zip(block["key"], block["answer"], strict=True):
                 answer = pickle.loads(bytes.fromhex(packed))
                 if isinstance(answer, CrackfleetError):
@@ -86,15 +91,18 @@ def answers(
 
 
 def surviving(make_worker: MakeWorker, items: Sequence[Any], pool: PoolSize) -> Iterator[Any]:
-    """The answers in any order. An item whose worker died is tried again, and at last left out."""
+    """Yields the answers in any order. An item whose worker dies in every round is left out."""
     pending = dict(enumerate(items))
     for _ in range(ROUNDS):
         if pending:
             yield from answers(make_worker, pending, pool)
 
 
-def _watched(blocks: Iterable[Any], stop_at_s: float | None) -> Iterator[Any]:
-    """Ray Data would wait forever for a machine that never comes, or a worker that hangs."""
+def _with_timeouts(blocks: Iterable[Any], stop_at_s: float | None) -> Iterator[Any]:
+    """Yields the blocks, but gives up on a machine that never comes or a worker that hangs.
+
+    Ray Data alone would wait for either forever.
+    """
     import ray
 
     arrivals, source, end = queue.SimpleQueue[Any](), iter(blocks), object()
@@ -107,14 +115,14 @@ def _watched(blocks: Iterable[Any], stop_at_s: float | None) -> Iterator[Any]:
 
     while True:
         threading.Thread(target=fetch, daemon=True).start()
-        asked_s = manned_s = time.time()
+        asked_s = had_nodes_s = time.time()
         while True:
             with suppress(queue.Empty):
-                block = arrivals.get(timeout=LOOK_EVERY_S)
+                block = arrivals.get(timeout=CHECK_EVERY_S)
                 break
             if ray.cluster_resources().get("CPU"):
-                manned_s = time.time()
-            elif time.time() > manned_s + NO_NODES_S:
+                had_nodes_s = time.time()
+            elif time.time() > had_nodes_s + NO_NODES_S:
                 raise TransientError("the cluster has no worker nodes; see `ray monitor`")
             if stop_at_s and time.time() > max(stop_at_s, asked_s) + OVERTIME_S:
                 raise CrackfleetError("the time is up, and the workers no longer answer")
@@ -126,10 +134,13 @@ def _watched(blocks: Iterable[Any], stop_at_s: float | None) -> Iterator[Any]:
 
 
 def on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
-    """It asks for no CPU, since a pool may hold them all until this has returned."""
+    """Calls `function` on a worker and returns its result.
+
+    The call asks for no CPU, since a pool may hold them all until it has returned.
+    """
     import ray
 
-    task = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(_apply)
+    task = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(_call)
     try:
         answer = ray.get(task.remote(storage_variables(), function, arguments))
     except ray.exceptions.RayError as error:
@@ -139,19 +150,12 @@ def on_a_worker(function: Callable[..., Any], *arguments: Any) -> Any:
     return answer
 
 
-def _apply(
-    variables: dict[str, str], function: Callable[..., Any], arguments: tuple[Any, ...]
-) -> Any:
+def _call(variables: dict[str, str], function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     adopt(variables)
     try:
         return function(*arguments)
     except CrackfleetError as error:
         return error
-
-
-def _rows(items: Mapping[int, Any]) -> list[dict[str, Any]]:
-    """As text, since NumPy drops the zeros that bytes end in."""
-    return [{"key": key, "item": pickle.dumps(item).hex()} for key, item in items.items()]
 
 
 def _configure() -> None:

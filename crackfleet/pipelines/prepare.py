@@ -1,4 +1,4 @@
-"""Ray Data turns labelled clips into training shards."""
+"""This module turns labelled clips into training shards with Ray Data."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +25,10 @@ def prepare(
     settings: Settings | None = None,
     on_progress: OnProgress | None = None,
 ) -> Manifest:
-    """`clips` come from `read_clips` or `generated_clips` in `crackfleet.training.fusion.clips`."""
+    """Cuts the clips into windows, writes them as shards at `out`, and returns the manifest.
+
+    `clips` come from `read_clips` or `generated_clips` in `crackfleet.training.fusion.clips`.
+    """
     settings, folder = settings or Settings(), locate(out)
     segmenter = load_bundle("segmenter", settings.detection.model)
     cutting = Cutting(segmenter, settings.detection, settings.fusion.framing, settings.label_limits)

@@ -1,4 +1,4 @@
-"""The report, by Ray when many bridges have changed."""
+"""This module builds the report, and uses Ray when many bridges have changed."""
 
 from crackfleet.pipelines.parallel_map import RayMap
 from crackfleet.reporting.build import BuiltReport, build_report

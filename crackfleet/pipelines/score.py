@@ -1,4 +1,4 @@
-"""The `score` command, which every run goes through."""
+"""This module holds `score`, which every run goes through."""
 
 from collections.abc import Sequence
 from typing import Any

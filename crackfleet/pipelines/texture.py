@@ -1,4 +1,4 @@
-"""The texture model: features with Ray Data, training with Ray Train."""
+"""This module computes the texture model's features with Ray Data and trains it with Ray Train."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -20,7 +20,10 @@ def train_texture(
     finds: bool = False,
     on_epoch: OnEpoch | None = None,
 ) -> Bundle:
-    """Each of `data` is an index.csv, or a folder with one folder for each class."""
+    """Trains the texture model, and returns the bundle that it writes to `out`.
+
+    Each of `data` is an index.csv, or a folder with one folder for each class.
+    """
     from crackfleet.training.texture.trainer import texture_trainer
 
     settings = settings or Settings()
@@ -33,11 +36,10 @@ def train_texture(
 def evaluate_texture(
     data: Where, settings: Settings | None = None, folds: int = 10, on_epoch: OnEpoch | None = None
 ) -> dict[str, Any]:
-    """Cross-validation over every labelled row, whatever its split."""
+    """Cross-validates the texture method over every labelled row, whatever its split."""
     from crackfleet.training.texture.evaluate import cross_validate
 
     settings = settings or Settings()
     with RayMap(settings.cluster) as parallel_map:
-        return cross_validate(
-            read_classes(data), settings.train_texture, folds, parallel_map, on_epoch
-        )
+        classes = read_classes(data)
+        return cross_validate(classes, settings.train_texture, folds, parallel_map, on_epoch)

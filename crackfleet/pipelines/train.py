@@ -1,4 +1,4 @@
-"""Ray Train: the shared loop on N workers, with checkpoints that outlive a worker."""
+"""This module runs the training loop on Ray Train, with checkpoints that outlive a worker."""
 
 import tempfile
 import threading
@@ -11,15 +11,8 @@ from typing import Any
 
 from crackfleet.bundles import Bundle, load_bundle
 from crackfleet.errors import BadFileError, MissingError, TransientError, UsageError
+from crackfleet.pipelines import cluster
 from crackfleet.pipelines.capacity import capacity
-from crackfleet.pipelines.cluster import (
-    KEEP_MEMORY,
-    adopt,
-    connected,
-    last_line,
-    silence,
-    storage_variables,
-)
 from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where, locate
 from crackfleet.training import Trainer
@@ -37,7 +30,7 @@ def train_segmenter(
     on_epoch: OnEpoch | None = None,
     start: Where | None = None,
 ) -> Bundle:
-    """Train on the `train` split of each set. `start` is a bundle to fine-tune, or "shipped"."""
+    """Trains on the `train` split of each set. `start` is a bundle to fine-tune, or "shipped"."""
     settings = settings or Settings()
     trainer = segmenter_trainer(labels, clutter, settings.train_segmenter, start)
     run_trainer(trainer, out, settings, on_epoch)
@@ -51,7 +44,7 @@ def train_fusion(
     start: Where | None = None,
     on_epoch: OnEpoch | None = None,
 ) -> Bundle:
-    """Train on what `prepare` wrote. `start` is a bundle to fine-tune, or "shipped"."""
+    """Trains on the shards that `prepare` wrote. `start` is a bundle to fine-tune, or "shipped"."""
     from crackfleet.training.fusion.trainer import fusion_trainer
 
     settings = settings or Settings()
@@ -60,54 +53,55 @@ def train_fusion(
 
 
 def checkpoints_of(bundle: Where) -> Location:
-    """It is removed once the bundle is complete."""
+    """Returns a bundle's folder of checkpoints, which is removed once the bundle is complete."""
     return locate(bundle) / "checkpoints"
 
 
 def run_trainer(
     trainer: Trainer, where: Where, settings: Settings, on_epoch: OnEpoch | None = None
 ) -> None:
+    """Runs `trainer` on Ray's workers, and saves its bundle at `where`."""
     out = locate(where)
     checkpoints = checkpoints_of(out)
     (checkpoints / "started").write(b"")  # fail now, not after hours, if `out` cannot be written
-    with connected(settings.cluster):
+    with cluster.connected(settings.cluster):
         import ray.train
         from ray.train.torch import TorchTrainer
         from ray.util.queue import Queue
 
-        silence("ray.train")
+        cluster.silence("ray.train")
         resources = capacity(nodes=settings.cluster.train_workers or 1)
         gpus = int(resources.get("GPU", 0)) if settings.cluster.use_gpus else 0
         workers = settings.cluster.train_workers or gpus or 1
         epochs, faults = (Queue(actor_options={"num_cpus": 0}) for _ in range(2))
         filesystem, path = checkpoints.for_arrow()
         fitting = TorchTrainer(
-            partial(_work, trainer, out, epochs, faults, storage_variables()),
+            partial(_train_on_worker, trainer, out, epochs, faults, cluster.storage_variables()),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers,
                 use_gpu=bool(gpus),
                 resources_per_worker={"CPU": min(1, resources.get("CPU", 1) / workers)},
-                placement_strategy="PACK" if gpus else "SPREAD",  # on CPUs, cores are what is short
+                placement_strategy="PACK" if gpus else "SPREAD",  # without GPUs, cores are scarce
             ),
             run_config=ray.train.RunConfig(
                 name=uuid.uuid4().hex,  # Ray would silently resume a name it has seen
                 storage_filesystem=filesystem,
                 storage_path=path,
-                worker_runtime_env={"env_vars": KEEP_MEMORY},  # type: ignore[call-arg]
+                worker_runtime_env={"env_vars": cluster.KEEP_MEMORY},  # type: ignore[call-arg]
                 failure_config=ray.train.FailureConfig(max_failures=MAX_FAILURES),
                 checkpoint_config=ray.train.CheckpointConfig(num_to_keep=2),
             ),
         )
         try:
-            _follow(fitting.fit, epochs, on_epoch or (lambda metrics: None))
+            _fit_and_report(fitting.fit, epochs, on_epoch or (lambda metrics: None))
         finally:
             if not faults.empty():
                 raise faults.get()
     checkpoints.delete_folder()
 
 
-def _follow(fit: Callable[[], object], epochs: Any, on_epoch: OnEpoch) -> None:
-    """Run `fit`, and pass on each epoch's metrics meanwhile."""
+def _fit_and_report(fit: Callable[[], object], epochs: Any, on_epoch: OnEpoch) -> None:
+    """Runs `fit`, and meanwhile hands each epoch's metrics to `on_epoch`."""
     import ray.train
 
     def listen() -> None:
@@ -119,15 +113,19 @@ def _follow(fit: Callable[[], object], epochs: Any, on_epoch: OnEpoch) -> None:
     try:
         fit()
     except (ray.train.TrainingFailedError, ray.exceptions.RayError) as error:
-        raise TransientError(f"training failed: {last_line(error)}") from None
+        raise TransientError(f"training failed: {cluster.last_line(error)}") from None
     finally:
         epochs.put(None)
         listener.join()
 
 
-def _work(
+def _train_on_worker(
     trainer: Trainer, out: Location, epochs: Any, faults: Any, variables: dict[str, str]
 ) -> None:
+    """Trains on one worker, from the latest checkpoint if there is one.
+
+    Each epoch's metrics go into the queue `epochs`, and errors in the user's input into `faults`.
+    """
     if not faults.empty():  # restarted after bad data, where trying again would not help
         return
     import ray.train
@@ -135,11 +133,10 @@ def _work(
 
     from crackfleet.training.worker import Worker
 
-    adopt(variables)
+    cluster.adopt(variables)
     context = ray.train.get_context()
-    worker = Worker(
-        context.get_world_rank(), context.get_world_size(), ray.train.torch.get_device()
-    )
+    device = ray.train.torch.get_device()
+    worker = Worker(context.get_world_rank(), context.get_world_size(), device)
 
     def on_epoch(metrics: dict[str, Any], save: Callable[[Path], None]) -> None:
         if worker.rank:
@@ -154,8 +151,7 @@ def _work(
         checkpoint = ray.train.get_checkpoint()
         resume = Path(stack.enter_context(checkpoint.as_directory())) if checkpoint else None
         try:
-            bundle = trainer(worker, on_epoch, resume)
-            if bundle:
+            if bundle := trainer(worker, on_epoch, resume):
                 bundle.save(out)
         except (BadFileError, MissingError, UsageError) as error:
             faults.put(error)

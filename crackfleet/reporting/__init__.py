@@ -1,1 +1,1 @@
-"""What people look at: the pages of the report, overlays and exports."""
+"""This package makes what people look at: the report's pages, overlays and exports."""

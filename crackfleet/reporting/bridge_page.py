@@ -1,6 +1,9 @@
-"""One bridge's page of the report. This handles pixels, so many bridges go to workers."""
+"""This module writes one bridge's page of the report.
 
-from itertools import groupby
+It handles pixels, so it runs on workers when there are many bridges.
+"""
+
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,12 +23,14 @@ from crackfleet.tables.parquet import read_records
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow
 from crackfleet.tables.store import BridgeStore
 
-PAGES = "bridges"  # their folder
-MOST_VIEWS = 4  # of a crack: its first, and the latest
-MOST_ROWS = 500  # of a list without pictures
+PAGES = "bridges"  # the folder of the bridge pages
+MOST_PICTURES = 4  # a crack's card shows its first picture and its latest ones
+MOST_ROWS = 500  # in each table of a page
 
 
 class Site(NamedTuple):
+    """A site holds the locations and settings that all pages of one report share."""
+
     tables: Location
     archive: Location
     out: Location
@@ -33,6 +38,8 @@ class Site(NamedTuple):
 
 
 class YearPicture(NamedTuple):
+    """A year picture shows a crack's spot in one inspection, whether or not it was found then."""
+
     observation: ObservationRow
     crack: CrackRow | None
     picture: Picture | None
@@ -40,9 +47,11 @@ class YearPicture(NamedTuple):
 
 
 class CrackCard(NamedTuple):
+    """A crack card is one track's part of the page: its figures, pictures and chart."""
+
     trend: TrendRow
     latest: CrackRow
-    views: list[YearPicture]
+    pictures: list[YearPicture]
     chart: Chart
 
 
@@ -50,7 +59,9 @@ def page_name(bridge: BridgeRow) -> str:
     return f"{bridge_key(bridge.bridge_id or '')}.html"
 
 
-def write_page(site: Site, bridge: BridgeRow, inspections: list[InspectionRow]) -> None:
+def write_page(site: Site, work: tuple[BridgeRow, list[InspectionRow]]) -> None:
+    """Writes the page for `work`, which is a bridge's row and its inspections."""
+    bridge, inspections = work
     assert bridge.bridge_id
     rows = _BridgeTables(site, bridge.bridge_id)
     trends = sorted(rows.read("trends"), key=urgency)
@@ -70,14 +81,16 @@ def write_page(site: Site, bridge: BridgeRow, inspections: list[InspectionRow]) 
 
 
 class _BridgeTables:
+    """This class reads one bridge's rows and builds its crack cards from them."""
+
     def __init__(self, site: Site, bridge_id: str) -> None:
         self._site, self._tables, self._id = site, Tables(site.tables), bridge_id
         self._store = BridgeStore(self._tables, bridge_id)
-        self.observations: dict[str, ObservationRow] = {
-            r.path: r for r in self.read("observations")
-        }
+        observations: list[ObservationRow] = self.read("observations")
+        self.observations = {row.path: row for row in observations}
         self._cracks: dict[str, CrackRow] = {row.crack_id: row for row in self.read("cracks")}
-        self._lines: dict[tuple[str, str, int | None], list[bytes]] = {}  # it may be in pieces
+        # In one photo or frame, a track may be in several pieces.
+        self._lines: dict[tuple[str, str, int | None], list[bytes]] = {}
         for row in self._cracks.values():
             self._lines.setdefault((row.track_id, row.path, row.frame), []).append(row.centreline)
 
@@ -85,81 +98,72 @@ class _BridgeTables:
         return read_records(TABLES[table], self._tables.bridge_file(table, self._id))
 
     def cards(self, trends: list[TrendRow]) -> list[CrackCard]:
-        places = {trend.track_id: list[Viewpoint]() for trend in trends}
-        for place in self._store.read_viewpoints():
-            places.get(place.track_id, []).append(place)
+        viewpoints = {trend.track_id: list[Viewpoint]() for trend in trends}
+        for viewpoint in self._store.read_viewpoints():
+            viewpoints.get(viewpoint.track_id, []).append(viewpoint)
         readings = {trend.track_id: list[ReadingRow]() for trend in trends}
         for reading in self.read("readings"):
             readings.get(reading.track_id, []).append(reading)
-        few = {track: own[:1] + own[1:][1 - MOST_VIEWS :] for track, own in places.items()}
-        views = self._views([place for own in few.values() for place in own], trends)
-        return [
-            CrackCard(
-                trend,
-                self._cracks[trend.crack_id],
-                [views[place] for place in few[trend.track_id]],
-                self._chart(trend, readings[trend.track_id], places[trend.track_id]),
-            )
-            for trend in trends
-        ]
+        shown = {track: own[:1] + own[1:][1 - MOST_PICTURES :] for track, own in viewpoints.items()}
+        pictures = self._pictures(list(chain(*shown.values())), trends)
+        cards = []
+        for trend in trends:
+            years = [pictures[viewpoint] for viewpoint in shown[trend.track_id]]
+            widths = self._chart(trend, readings[trend.track_id], viewpoints[trend.track_id])
+            cards.append(CrackCard(trend, self._cracks[trend.crack_id], years, widths))
+        return cards
 
-    def _views(
-        self, places: list[Viewpoint], trends: list[TrendRow]
+    def _pictures(
+        self, viewpoints: list[Viewpoint], trends: list[TrendRow]
     ) -> dict[Viewpoint, YearPicture]:
-        """Each photo is opened once."""
-        frames = {t.track_id: self._framing(t.crack_id) for t in trends}
-        evidence, views = Evidence(self._site.archive, self._store), {}
-        for _, group in groupby(sorted(places, key=lambda p: (p.kept_in, p.key)), lambda p: p.key):
-            own = list(group)
-            pixels, from_archive = evidence.open(max(own, key=lambda place: bool(place.crack_id)))
-            for place in own:
-                row, crack = self.observations[place.path], self._cracks.get(place.crack_id or "")
-                to_photo = unpack_homography(place.homography) @ frames[place.track_id]
+        """Returns the picture for each viewpoint, and opens each photo only once."""
+        frames = {trend.track_id: self._framing(trend.crack_id) for trend in trends}
+        evidence, pictures = Evidence(self._site.archive, self._store), {}
+        ordered = sorted(viewpoints, key=lambda v: (v.kept_in, v.key))
+        for _, group in groupby(ordered, lambda v: v.key):
+            in_photo = list(group)
+            pixels, from_archive = evidence.open(max(in_photo, key=lambda v: bool(v.crack_id)))
+            for viewpoint in in_photo:
+                track, path = viewpoint.track_id, viewpoint.path
+                row, crack = self.observations[path], self._cracks.get(viewpoint.crack_id or "")
+                to_photo = unpack_homography(viewpoint.homography) @ frames[track]
                 if crack and not shows_middle(to_photo, _shape(row)):  # it saw another stretch
                     to_photo = self._framing(crack.crack_id)
-                lines = (
-                    self._lines.get((place.track_id, place.path, crack.frame), []) if crack else []
-                )
+                lines = self._lines.get((track, path, crack.frame), []) if crack else []
                 shown = None
                 if pixels and (crack or from_archive) and shows_middle(to_photo, _shape(row)):
                     shown = picture(pixels, to_photo, lines, (crack or row).mm_per_px)
-                views[place] = YearPicture(row, crack, shown, from_archive)
-        return views
+                pictures[viewpoint] = YearPicture(row, crack, shown, from_archive)
+        return pictures
 
     def _framing(self, crack_id: str) -> np.ndarray:
         row = self._cracks[crack_id]
         return framing(row.widest_px, row.max_width_px, _shape(self.observations[row.path]))
 
-    def _chart(self, trend: TrendRow, readings: list[ReadingRow], places: list[Viewpoint]) -> Chart:
+    def _chart(
+        self, trend: TrendRow, readings: list[ReadingRow], viewpoints: list[Viewpoint]
+    ) -> Chart:
         if not trend.max_width_mm:
-            return chart(self._in_latest_pixels(places), "px", {}, None)
+            return chart(self._in_latest_pixels(viewpoints), "px", {}, None)
         points = [
             Point(r.date, r.max_width_mm, r.width_error_mm or 0) for r in readings if r.max_width_mm
         ]
-        band = self._site.settings.limits.of(trend.material)
-        limits = (
-            {"medium from": band.medium_from_mm, "macro above": band.macro_above_mm} if band else {}
-        )
-        ahead = (
-            trend.next_limit_mm,
-            trend.years_to_next_limit,
-            trend.years_to_next_limit_low,
-            trend.years_to_next_limit_high,
-        )
-        known = [value for value in ahead if value is not None]
-        return chart(
-            points, "mm", limits, Forecast(*known) if band and len(known) == len(ahead) else None
-        )
+        if not (band := self._site.settings.limits.of(trend.material)):
+            return chart(points, "mm", {}, None)
+        limits = {"medium from": band.medium_from_mm, "macro above": band.macro_above_mm}
+        interval = trend.years_to_next_limit_low, trend.years_to_next_limit_high
+        ahead: Any = trend.next_limit_mm, trend.years_to_next_limit, *interval
+        return chart(points, "mm", limits, None if None in ahead else Forecast(*ahead))
 
-    def _in_latest_pixels(self, places: list[Viewpoint]) -> list[Point]:
+    def _in_latest_pixels(self, viewpoints: list[Viewpoint]) -> list[Point]:
+        """Returns the widths of a track that has no scale, in the pixels of its latest photo."""
         points = []
-        for place in places:
-            if (crack := self._cracks.get(place.crack_id or "")) and crack.date:
-                zoom = zoom_at(
-                    np.linalg.inv(unpack_homography(place.homography)), np.array(crack.widest_px)
-                )
-                sizes = crack.max_width_px * zoom, crack.width_error_px * zoom
-                points += [Point(crack.date, *sizes)] if np.isfinite(zoom) else []
+        for viewpoint in viewpoints:
+            if (crack := self._cracks.get(viewpoint.crack_id or "")) and crack.date:
+                to_latest = np.linalg.inv(unpack_homography(viewpoint.homography))
+                if np.isfinite(zoom := zoom_at(to_latest, np.array(crack.widest_px))):
+                    sizes = crack.max_width_px * zoom, crack.width_error_px * zoom
+                    points.append(Point(crack.date, *sizes))
         return points
 
 

@@ -1,4 +1,4 @@
-"""The report: a page for the fleet, and one for each bridge that has changed."""
+"""This module builds the report: a page for the fleet, and one for each bridge that changed."""
 
 import hashlib
 import json
@@ -24,10 +24,12 @@ from crackfleet.tables.schema import InspectionRow
 
 BUILT = "built.json"
 MOST_FAULTS = 300
-PAGES_AT_ONCE = 1000  # between records of progress
+PAGES_AT_ONCE = 1000  # progress is saved after this many pages
 
 
 class BuiltReport(NamedTuple):
+    """A built report names its front page, and counts its bridges and the pages just rebuilt."""
+
     front_page: Location
     bridges: int
     rebuilt: int
@@ -39,6 +41,7 @@ def build_report(
     settings: ReportSettings | None = None,
     parallel_map: ParallelMap = map,
 ) -> BuiltReport:
+    """Builds the site at `out` from the tables at `where`, and skips pages that are up to date."""
     tables, folder = open_tables(where), locate(out)
     archive = tables.archive()
     tables.require_outside(folder)
@@ -51,16 +54,13 @@ def build_report(
     bridges, inspections = tables.bridges(), dict[str | None, list[InspectionRow]]()
     for row in from_table(InspectionRow, tables.inspections()):
         inspections.setdefault(row.bridge_id, []).append(row)
-    built = _built(folder)
-    wanted = _versions(site, tables, bridges)
+    built = _built_versions(folder)
+    wanted = _wanted_versions(site, tables, bridges)
     stale = [b for b in bridges if built.get(page_name(b)) != wanted[page_name(b)]]
-    for some in batched(stale, PAGES_AT_ONCE, strict=False):
-        list(
-            parallel_map(
-                partial(_write, site), [(b, inspections.get(b.bridge_id, [])) for b in some]
-            )
-        )
-        built |= {page_name(bridge): wanted[page_name(bridge)] for bridge in some}
+    for batch in batched(stale, PAGES_AT_ONCE, strict=False):
+        pages = [(bridge, inspections.get(bridge.bridge_id, [])) for bridge in batch]
+        list(parallel_map(partial(write_page, site), pages))
+        built |= {page_name(bridge): wanted[page_name(bridge)] for bridge in batch}
         (folder / BUILT).write(json.dumps(built).encode())
     (folder / "index.html").write(fleet_page(tables, ledger, bridges, inspections))
     for name in built.keys() - wanted.keys():
@@ -68,12 +68,8 @@ def build_report(
     return BuiltReport(folder / "index.html", len(bridges), len(stale))
 
 
-def _write(site: Site, rows: tuple[BridgeRow, list[InspectionRow]]) -> None:
-    write_page(site, *rows)
-
-
-def _built(folder: Location) -> dict[str, str]:
-    """The version of each page that is there. Without a readable record, all are built again."""
+def _built_versions(folder: Location) -> dict[str, str]:
+    """Returns the version of each existing page. Without a readable record, all are built again."""
     try:
         built = dict(json.loads((folder / BUILT).read_if_present() or "{}"))
     except ValueError, TypeError:
@@ -81,8 +77,12 @@ def _built(folder: Location) -> dict[str, str]:
     return {name: built[name] for name in (folder / PAGES).names() if name in built}
 
 
-def _versions(site: Site, tables: Tables, bridges: Sequence[BridgeRow]) -> dict[str, str]:
-    """A bridge's `trends` file is written whenever its rows change. Its rank is not shown."""
+def _wanted_versions(site: Site, tables: Tables, bridges: Sequence[BridgeRow]) -> dict[str, str]:
+    """Returns a hash of what each bridge's page depends on.
+
+    A bridge's `trends` file is written whenever its rows change, so its stamp stands for them. The
+    rank is left out because the page does not show it.
+    """
     stamps = {entry.path: entry.stamp for entry in (tables.root / "trends").walk(deep=False)}
     common = __version__, design(), site.settings.report, tables.root.url
     versions = {}
@@ -99,19 +99,14 @@ def fleet_page(
     bridges: Sequence[BridgeRow],
     inspections: dict[str | None, list[InspectionRow]],
 ) -> bytes:
-    unscored = {
-        name: sum(row.rejected + row.failed for row in own) for name, own in inspections.items()
-    }
+    """Returns the HTML of the front page, which ranks the bridges."""
     columns = "priority_rank bridge_id name state previous_state cracks growing new not_found"
     columns += " max_width_mm years_to_next_limit latest_date latitude longitude priority_reason"
-    rows = [
-        [
-            *(_short(getattr(b, name)) for name in columns.split()),
-            page_name(b),
-            unscored.get(b.bridge_id, 0),
-        ]
-        for b in bridges
-    ]
+    rows = []
+    for bridge in bridges:
+        cells = [_rounded(getattr(bridge, name)) for name in columns.split()]
+        unscored = sum(row.rejected + row.failed for row in inspections.get(bridge.bridge_id, []))
+        rows.append([*cells, page_name(bridge), unscored])
     return render(
         "fleet",
         tables=tables.root.url,
@@ -126,5 +121,5 @@ def fleet_page(
     )
 
 
-def _short(value: object) -> object:
+def _rounded(value: object) -> object:
     return round(value, 5) if isinstance(value, float) else value

@@ -1,4 +1,4 @@
-"""Rows as CSV and JSON."""
+"""This module writes rows as CSV and JSON."""
 
 import csv
 import json
@@ -11,14 +11,14 @@ from crackfleet.archive.spreadsheets import FORMULA_STARTS
 
 
 def write_csv(out: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    """Writes CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(_cell, header))
     writer.writerows(map(_cell, row) for row in rows)
 
 
 def write_json(out: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """A list of objects, one a line."""
+    """Writes a JSON list of objects, one on each line."""
     opening = "[\n"
     for row in rows:
         cells = dict(zip(header, map(_finite, row), strict=True))
@@ -28,7 +28,7 @@ def write_json(out: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]
 
 
 def plain(value: Any) -> Any:
-    """For a value that JSON has no type for."""
+    """Returns a float or text in place of a value that JSON has no type for."""
     if isinstance(value, Decimal):
         return float(value)
     return value.hex() if isinstance(value, bytes) else str(value)

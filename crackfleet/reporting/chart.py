@@ -1,4 +1,4 @@
-"""A crack's chart: width over time, with its errors, the limits and the forecast."""
+"""This module lays out a crack's chart: width over time, with errors, limits and the forecast."""
 
 import datetime
 import math
@@ -13,12 +13,16 @@ MOST_YEARS_AHEAD = 15
 
 
 class Point(NamedTuple):
+    """A point is one measured width and its error, in the chart's unit."""
+
     date: datetime.date
     width: float
     error: float
 
 
 class Forecast(NamedTuple):
+    """A forecast gives the years until the width reaches `limit`, with their interval."""
+
     limit: float
     years: float
     soonest: float
@@ -26,22 +30,21 @@ class Forecast(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """In the units of the SVG."""
+    """A chart holds all that the template draws, in the coordinates of the SVG."""
 
     unit: str
     years: list[tuple[float, int]]
     widths: list[tuple[float, str]]
     limits: list[tuple[float, str]]
-    points: list[
-        tuple[float, float, float, float, Point]
-    ]  # x, y, and the y of each end of its error
-    forecast: list[tuple[float, float]]  # its start, and where it meets the limit
+    points: list[tuple[float, float, float, float, Point]]  # x, y, and the y of each error bar end
+    forecast: list[tuple[float, float]]  # the line's start, and where it meets the limit
     band: list[tuple[float, float]]
 
 
 def chart(
     points: Sequence[Point], unit: str, limits: Mapping[str, float], forecast: Forecast | None
 ) -> Chart:
+    """Lays out the chart of `points`, which are in order of date."""
     now, last = _year(points[-1].date), points[-1]
     first = math.floor(_year(points[0].date))
     end = math.floor(now + (min(forecast.latest, MOST_YEARS_AHEAD) if forecast else 0)) + 1
@@ -60,18 +63,14 @@ def chart(
         start, limit = (x(now), y(last.width)), y(forecast.limit)
         line = [start, (x(now + forecast.years), limit)]
         band = [start, (x(now + forecast.soonest), limit), (x(now + forecast.latest), limit)]
-    return Chart(
-        unit,
-        [(x(year), year) for year in range(first, end + 1, math.ceil((end - first) / 7))],
-        [(y(n * step), f"{n * step:g}") for n in range(int(top / step) + 1)],
-        [(y(limit), f"{name} {limit:g}") for name, limit in limits.items() if limit < top],
-        [
-            (x(_year(p.date)), y(p.width), y(p.width - p.error), y(p.width + p.error), p)
-            for p in points
-        ],
-        line,
-        band,
-    )
+    years = [(x(year), year) for year in range(first, end + 1, math.ceil((end - first) / 7))]
+    widths = [(y(n * step), f"{n * step:g}") for n in range(int(top / step) + 1)]
+    levels = [(y(limit), f"{name} {limit:g}") for name, limit in limits.items() if limit < top]
+    marks = [
+        (x(_year(p.date)), y(p.width), y(p.width - p.error), y(p.width + p.error), p)
+        for p in points
+    ]
+    return Chart(unit, years, widths, levels, marks, line, band)
 
 
 def _year(date: datetime.date) -> float:

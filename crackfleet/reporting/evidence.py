@@ -1,4 +1,4 @@
-"""The pixels around a crack: from the archive, or from the store once the photo is gone."""
+"""This module finds the pixels around a crack: in the archive, or else in the stored crops."""
 
 import functools
 import hashlib
@@ -14,21 +14,23 @@ from crackfleet.records import PhotoKey, Viewpoint
 from crackfleet.storage import Location
 from crackfleet.tables.store import BridgeStore
 
-# From a point and a reach in pixels, to RGB pixels with that area and the x, y of their corner.
+# Takes a point and a reach in pixels. Returns RGB pixels that cover that area, and their corner.
 type Pixels = Callable[[np.ndarray, float], tuple[np.ndarray, np.ndarray]]
 
 
 class Evidence:
+    """This class opens one bridge's photos, and falls back on stored crops once a photo is gone."""
+
     def __init__(self, archive: Location, store: BridgeStore) -> None:
         self._archive, self._crops = archive, functools.lru_cache(4)(store.read_crops)
 
-    def open(self, place: Viewpoint) -> tuple[Pixels | None, bool]:
-        """Its pixels, if there are any, and whether they are the photo's own."""
-        key = PhotoKey.parse(place.key)
-        rgb = self.photo(place.path, key.content_hash) if key.frame is None else None
+    def open(self, viewpoint: Viewpoint) -> tuple[Pixels | None, bool]:
+        """Returns the viewpoint's pixels, if any, and whether they are from the photo itself."""
+        key = PhotoKey.parse(viewpoint.key)
+        rgb = self.photo(viewpoint.path, key.content_hash) if key.frame is None else None
         if rgb is not None:
             return lambda point, reach_px: (rgb, np.zeros(2)), True
-        if not place.crack_id or key not in (crops := self._crops(place.kept_in)):
+        if not viewpoint.crack_id or key not in (crops := self._crops(viewpoint.kept_in)):
             return None, False
         crop = OpenCrop(crops[key])
 
@@ -39,7 +41,7 @@ class Evidence:
         return around, False
 
     def photo(self, path: str, content_hash: str) -> np.ndarray | None:
-        """None if it is gone, cold or no longer the photo that was scored."""
+        """Returns the RGB photo, or None if it is gone, in cold storage or no longer the same."""
         try:
             data = (self._archive / path).read()
             return decode_colour(data) if hashlib.sha256(data).hexdigest() == content_hash else None

@@ -1,4 +1,4 @@
-"""GeoJSON, Excel and COCO files from rows."""
+"""This module turns the tables into GeoJSON, Excel and COCO files."""
 
 import io
 import json
@@ -51,6 +51,8 @@ _PHOTOS = """
 
 
 def encode_export(connection: duckdb.DuckDBPyConnection, form: str) -> bytes:
+    """Returns the contents of the export file. `form` is "geojson", "xlsx" or "coco"."""
+
     def rows(sql: str) -> Iterator[dict[str, Any]]:
         found = connection.sql(sql)
         names = found.columns
@@ -66,7 +68,10 @@ def encode_export(connection: duckdb.DuckDBPyConnection, form: str) -> bytes:
 
 
 def geojson(kinds: Mapping[str, Iterable[Record]]) -> bytes:
-    """Points, with their kind as `feature`. One whose position is unknown has no geometry."""
+    """Returns GeoJSON with a point for each row, and the row's kind as the property `feature`.
+
+    A row whose position is unknown has no geometry.
+    """
     features = []
     for kind, rows in kinds.items():
         for row in rows:
@@ -78,6 +83,7 @@ def geojson(kinds: Mapping[str, Iterable[Record]]) -> bytes:
 
 
 def workbook(sheets: Mapping[str, tuple[Sequence[str], Iterable[Record]]]) -> bytes:
+    """Returns an Excel file with a sheet for each title, made from its header and rows."""
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"default_date_format": "yyyy-mm-dd"}) as book:
         bold, decimal = book.add_format({"bold": True}), book.add_format({"num_format": "0.000"})
@@ -98,30 +104,32 @@ def workbook(sheets: Mapping[str, tuple[Sequence[str], Iterable[Record]]]) -> by
 
 
 def coco(photos: Iterable[list[Record]]) -> bytes:
-    """From the rows of each photo's cracks. A sound photo has one, without a centreline."""
+    """Returns COCO JSON, given a list of crack rows for each photo.
+
+    A sound photo has one row, without a centreline.
+    """
     images: list[Record] = []
     annotations: list[Record] = []
     for number, rows in enumerate(photos, 1):
-        width, height = rows[0]["image_width_px"], rows[0]["image_height_px"]
-        images.append(
-            {"id": number, "file_name": rows[0]["path"], "width": width, "height": height}
-        )
+        photo = rows[0]
+        width, height = photo["image_width_px"], photo["image_height_px"]
+        images.append({"id": number, "file_name": photo["path"], "width": width, "height": height})
         for row in (row for row in rows if row["centreline"]):
-            own = {"id": len(annotations) + 1, "image_id": number, "category_id": 1, "iscrowd": 0}
+            ids = {"id": len(annotations) + 1, "image_id": number, "category_id": 1, "iscrowd": 0}
             facts = {name: row[name] for name in ("crack_id", "state", "max_width_mm", "review")}
-            own |= _outline(row["centreline"], row["max_width_px"], width, height)
-            annotations.append(own | {"score": row["confidence"], "attributes": facts})
+            outline = _outline(row["centreline"], row["max_width_px"], width, height)
+            annotations.append(ids | outline | {"score": row["confidence"], "attributes": facts})
     about = {"description": "Model-labelled by crackfleet. Coordinates are of the upright photos."}
-    parts = {
-        "images": images,
-        "annotations": annotations,
-        "categories": [{"id": 1, "name": "crack"}],
-    }
+    categories = [{"id": 1, "name": "crack"}]
+    parts = {"images": images, "annotations": annotations, "categories": categories}
     return json.dumps({"info": about, "licenses": [], **parts}).encode()
 
 
 def _outline(centreline: bytes, width_px: float, width: int, height: int) -> Record:
-    """A polygon for each branch: COCO's have no holes, and branches can close a loop."""
+    """Returns a crack's COCO segmentation, box and area.
+
+    Each branch gets its own polygon, since COCO's have no holes and branches can close a loop.
+    """
     lines = shapely.get_parts(shapely.transform(shapely.from_wkb(centreline), lambda xy: xy + 0.5))
     areas = shapely.buffer(shapely.simplify(lines, 0.5), (width_px + BRUSH_PX) / 2, quad_segs=2)
     areas = shapely.get_parts(shapely.clip_by_rect(areas, 0, 0, width, height))

@@ -1,4 +1,4 @@
-"""What `detect` returns, as text, as a data frame and as a picture."""
+"""These classes hold what `detect` returns, and show it as text, a data frame or a picture."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _IN_PIXELS = ("length_px", "width_px", "max_width_px", "confidence", "texture_pr
 
 @dataclass(repr=False)
 class Findings:
-    """The cracks in one photo. A notebook shows it as the photo with the cracks drawn on it."""
+    """Findings are the cracks in one photo. A notebook shows them drawn on the photo."""
 
     path: str | None  # None for an array
     scale: Scale | None
@@ -32,6 +32,7 @@ class Findings:
         return worst(rating.state for _, rating in self.cracks)
 
     def records(self) -> list[dict[str, Any]]:
+        """Returns a dictionary of measurements and ratings for each crack."""
         return [{n: getattr(c, n) for n in _IN_PIXELS} | r._asdict() for c, r in self.cracks]
 
     def to_pandas(self) -> Any:
@@ -45,20 +46,20 @@ class Findings:
 
 
 class FindingsList(list[Findings]):
-    """The findings of several photos. A notebook shows the one with the widest crack."""
+    """This list holds several photos' findings. A notebook shows the one with the widest crack."""
 
     errors: tuple[str, ...] = ()  # why each of the other photos could not be scored
 
     def to_pandas(self) -> Any:
         import pandas
 
-        rows = [{"path": own.path, **crack} for own in self for crack in own.records()]
+        rows = [{"path": photo.path, **crack} for photo in self for crack in photo.records()]
         return pandas.DataFrame(rows, columns=["path", *_IN_PIXELS, *Rating._fields])
 
     def __repr__(self) -> str:
-        cracks = count(sum(len(own.cracks) for own in self), "crack")
+        cracks = count(sum(len(photo.cracks) for photo in self), "crack")
         return f"<FindingsList: {count(len(self), 'photo')}, {cracks}, {len(self.errors)} errors>"
 
     def _repr_jpeg_(self) -> bytes | None:
-        widths = [own.cracks[0][0].max_width_px if own.cracks else 0 for own in self]
+        widths = [photo.cracks[0][0].max_width_px if photo.cracks else 0 for photo in self]
         return self[widths.index(max(widths))]._repr_jpeg_() if self else None

@@ -1,4 +1,4 @@
-"""Reviewed cracks as training tiles, with an index.csv for `train segmenter`."""
+"""This module exports reviewed cracks as training tiles, with an index for `train segmenter`."""
 
 import csv
 import io
@@ -28,7 +28,10 @@ _REVIEWED = """
 
 
 def export_labels(tables: Tables, out: Location, bridge_id: str | None = None) -> str:
-    """The masks are model-labelled: they hold each find that was not dismissed."""
+    """Writes tiles, masks and an index.csv to `out`, and returns what was written, in words.
+
+    The masks are model-labelled: they hold each find that was not dismissed.
+    """
     archive, index = tables.archive(), io.StringIO()
     lines, tiles, gone = csv.writer(index), 0, 0
     lines.writerow(["image", "mask", "cracked", "group", "split"])
@@ -54,6 +57,7 @@ def export_labels(tables: Tables, out: Location, bridge_id: str | None = None) -
 def _tiles(
     rgb: np.ndarray, cracks: list[tuple[bytes, float, str | None]]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yields a tile of the photo and its mask at points along each reviewed crack."""
     mask, middles = np.zeros(rgb.shape[:2], np.uint8), list[np.ndarray]()
     for centreline, width_px, review in cracks:
         paths = [path.round().astype(np.int32) for path in branches(centreline)]
@@ -61,8 +65,8 @@ def _tiles(
             cv2.polylines(mask, paths, False, 255, round(width_px + BRUSH_PX))
         if review and review != "reopened":
             points = np.concatenate(paths)
-            some = min(int(np.ptp(points, axis=0).max()) // TILE_PX + 1, MOST_TILES)
-            middles += list(spaced_along(points, some))
+            tiles = min(int(np.ptp(points, axis=0).max()) // TILE_PX + 1, MOST_TILES)
+            middles += list(spaced_along(points, tiles))
     room = np.maximum(np.array(mask.shape[::-1]) - TILE_PX, 0)
     for left, top in dict.fromkeys(tuple(np.clip(m - TILE_PX // 2, 0, room)) for m in middles):
         window = np.s_[top : top + TILE_PX, left : left + TILE_PX]

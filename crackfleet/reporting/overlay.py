@@ -1,4 +1,4 @@
-"""A photo with its cracks and their widths drawn on it."""
+"""This module draws cracks and their widths on a photo."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ COLOURS = {
 }
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 VIEW_PX = 1400  # lines and text are sized for a photo shown about this large
-LABEL_STOPS = (0.5, 0.3, 0.7, 0.1, 0.9)  # along a crack, tried in this order
+LABEL_STOPS = (0.5, 0.3, 0.7, 0.1, 0.9)  # where along a crack its label may go, in this order
 type Box = tuple[int, int, int, int]
 
 
@@ -42,11 +42,11 @@ def draw_overlay(
         _label(rgb, text, colour, [(taken[-1][2] + 2 if taken else 0, 0)], zoom, taken)
     for number, ((crack, rating), line) in enumerate(zip(cracks, lines, strict=True), 1):
         stops = shapely.line_interpolate_point(line.geoms[0], LABEL_STOPS, normalized=True)
-        places = shapely.get_coordinates(stops) + crack.max_width_px / 2 + 6 * zoom
+        positions = shapely.get_coordinates(stops) + crack.max_width_px / 2 + 6 * zoom
         in_mm = rating.max_width_mm is not None
         width = f"{rating.max_width_mm:.2f} mm" if in_mm else f"{crack.max_width_px:.1f} px"
         colour = COLOURS[rating.state]
-        _label(rgb, f"{number}: {width}", colour, places.astype(int).tolist(), zoom, taken)
+        _label(rgb, f"{number}: {width}", colour, positions.astype(int).tolist(), zoom, taken)
     if longest_px and (shrink := longest_px / max(rgb.shape)) < 1:
         rgb = cv2.resize(rgb, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     return bytes(simplejpeg.encode_jpeg(rgb, quality=90, colorsubsampling="420"))
@@ -56,15 +56,18 @@ def _label(
     rgb: np.ndarray,
     text: str,
     colour: tuple[int, ...],
-    places: Sequence[Sequence[int]],
+    positions: Sequence[Sequence[int]],
     zoom: float,
     taken: list[Box],
 ) -> None:
-    """At the first of `places` that is free. Where cracks crowd, the widest keep their labels."""
+    """Draws the text at the first of `positions` that is free, and adds its box to `taken`.
+
+    If none is free it draws nothing, so where cracks crowd, the widest keep their labels.
+    """
     size, weight, margin = 0.5 * zoom, round(zoom), round(3 * zoom)
     (width, height), _ = cv2.getTextSize(text, FONT, size, weight)
     width, height = width + 2 * margin, height + 2 * margin
-    for x, y in places:
+    for x, y in positions:
         left, top = min(x, rgb.shape[1] - width), min(y, rgb.shape[0] - height)
         right, bottom = left + width, top + height
         if not any(left < r and right > x0 and top < b and bottom > t for x0, t, r, b in taken):

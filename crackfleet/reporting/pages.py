@@ -1,4 +1,7 @@
-"""Each page is one file with all that it needs, and forbids itself any request."""
+"""This module renders the templates in `site/`.
+
+Each page is one file with all that it needs, and forbids itself any request.
+"""
 
 import base64
 import functools
@@ -16,16 +19,16 @@ SITE = Path(__file__).with_name("site")
 
 
 def render(page: str, **values: Any) -> bytes:
-    """`page` is `fleet` or `bridge`."""
+    """Returns the HTML of `page`, "fleet" or "bridge", with its style and script inline."""
     script = _text("corrections.js") + _text(f"{page}.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    own = {"style": Markup(_text("style.css")), "script": Markup(script), "script_hash": digest}
-    return _environment().get_template(f"{page}.html").render(values | own).encode()
+    assets = {"style": Markup(_text("style.css")), "script": Markup(script), "script_hash": digest}
+    return _environment().get_template(f"{page}.html").render(values | assets).encode()
 
 
 @functools.cache
 def design() -> str:
-    """Changes with the templates, so that every page is then built again."""
+    """Returns a hash of the templates, so that every page is built again when they change."""
     return hashlib.sha256(b"".join(f.read_bytes() for f in sorted(SITE.iterdir()))).hexdigest()
 
 
