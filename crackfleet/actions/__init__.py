@@ -1,1 +1,1 @@
-"""One short file for each command that needs no Ray. The others are in `pipelines`."""
+"""Holds one short file for each command that needs no Ray. The others are in `pipelines`."""

@@ -1,4 +1,4 @@
-"""What the tables say that nobody has been told yet.
+"""Sends alerts for the macro and growing cracks that nobody has been told of yet.
 
 What has been noticed and the alerts that tell of it are saved in one write, and an alert leaves the
 outbox only once it was delivered. So none is lost, and only a kill in between repeats one.
@@ -24,6 +24,8 @@ DIGEST_LINES, DIGEST_FINDINGS = 10, 200
 
 @dataclass(frozen=True)
 class AlertedCrack:
+    """A crack that has newly become macro or growing, as an alert reports it."""
+
     became: tuple[str, ...]  # macro, growing or both
     bridge_id: str
     track_id: str
@@ -43,6 +45,8 @@ class AlertedCrack:
 
 @dataclass(frozen=True)
 class Alert:
+    """One message for the webhook."""
+
     id: str  # the same on every try, for a receiver that drops repeats
     kind: str  # crack, digest or failure
     text: str
@@ -52,6 +56,8 @@ class Alert:
 
 @dataclass
 class _AlertLog:
+    """What has been noticed so far, and the alerts that wait to be delivered."""
+
     stamps: dict[str, str] = field(default_factory=dict)  # of the files of `trends`, as last read
     # By file: `macro/ID` and `growing/ID`, for a track's id and those of its sightings.
     known: dict[str, set[str]] = field(default_factory=dict)
@@ -62,12 +68,13 @@ class _AlertLog:
 def make_alert(
     kind: str, text: str, tables: str, occasion: str, findings: Sequence[AlertedCrack] = ()
 ) -> Alert:
+    """Builds an alert whose id is the same whenever its tables, occasion and text are."""
     name = hashlib.sha256(f"{tables}/{occasion}/{text}".encode()).hexdigest()[:32]
     return Alert(name, kind, text, tables, tuple(findings))
 
 
 def announce(tables: Tables, send: Callable[[Alert], None]) -> int:
-    """Send what is new, and what could not be sent before. Returns how many were sent."""
+    """Sends the new alerts and those that could not be sent before, and returns how many."""
     document = _document(tables)
     with tables.writing():
         log, runs = document.load(), tables.runs()
@@ -89,6 +96,7 @@ def announce(tables: Tables, send: Callable[[Alert], None]) -> int:
 
 
 def undelivered(tables: Tables) -> int:
+    """Returns how many alerts wait in the outbox."""
     return len(_document(tables).load().outbox)
 
 
@@ -97,7 +105,10 @@ def _document(tables: Tables) -> Document[_AlertLog]:
 
 
 def _notice(tables: Tables, log: _AlertLog) -> Iterator[AlertedCrack]:
-    """Reads only the bridges that were rewritten since."""
+    """Yields the cracks that have newly become macro or growing, and records them in `log`.
+
+    It reads only the bridges that were rewritten since the last call.
+    """
     for entry in (tables.root / "trends").walk(deep=False):
         if log.stamps.get(entry.path) == entry.stamp:
             continue
@@ -112,42 +123,37 @@ def _notice(tables: Tables, log: _AlertLog) -> Iterator[AlertedCrack]:
             ids.get(crack["track_id"], set()).add(crack["crack_id"])
         known, noticed = log.known.setdefault(entry.path, set()), set[str]()
         for row in serious:
-            became = tuple(
-                condition
-                for condition in _conditions(row)
-                if known.isdisjoint(f"{condition}/{name}" for name in ids[row.track_id])
-            )
-            noticed |= {f"{c}/{n}" for c in _conditions(row) for n in (row.track_id, row.crack_id)}
+            conditions, names = _conditions(row), ids[row.track_id]
+            became = tuple(c for c in conditions if known.isdisjoint(f"{c}/{n}" for n in names))
+            noticed |= {f"{c}/{n}" for c in conditions for n in (row.track_id, row.crack_id)}
             if became:
                 yield _finding(row, became)
         known |= noticed
 
 
 def _conditions(row: TrendRow) -> list[str]:
+    """Returns which of `macro` and `growing` hold for a crack that is still there."""
     holds = {"macro": row.state is State.MACRO, "growing": row.widening or row.lengthening}
     return [name for name in holds if holds[name] and row.trend is not Trend.NOT_FOUND]
 
 
 def _finding(row: TrendRow, became: tuple[str, ...]) -> AlertedCrack:
     where = row.bridge_id or "", row.track_id, row.element, row.path, row.date.isoformat()
-    return AlertedCrack(
-        became, *where, row.max_width_mm, row.width_error_mm, row.width_rate_mm_per_year
-    )
+    sizes = row.max_width_mm, row.width_error_mm, row.width_rate_mm_per_year
+    return AlertedCrack(became, *where, *sizes)
 
 
 def _is_bulk(runs: Sequence[RunRow], last_run: str) -> bool:
-    """Whether the runs since the last alerts were a backfill or a rescore."""
+    """Tells whether the runs since the last alerts were a backfill or a rescore."""
     before = [run for run in runs if run.run_id <= last_run]
     finished = [run for run in before if run.outcome in (Outcome.DONE, Outcome.DONE_WITH_FAULTS)]
     later = runs[len(before) :]
-    return (
-        not finished
-        or any(run.left for run in (finished[-1], *later))
-        or any(run.rescored for run in later)
-    )
+    is_backfill = not finished or any(run.left for run in (finished[-1], *later))
+    return is_backfill or any(run.rescored for run in later)
 
 
 def _alerts(findings: list[AlertedCrack], tables: str, bulk: bool) -> list[Alert]:
+    """Returns an alert for each finding, or one digest when there are many or `bulk` is set."""
     if not findings or (not bulk and len(findings) <= MOST_ALERTS):
         return [make_alert("crack", str(one), tables, one.track_id, [one]) for one in findings]
     findings.sort(key=lambda one: (-len(one.became), -(one.max_width_mm or 0), one.path))

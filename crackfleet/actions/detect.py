@@ -1,4 +1,4 @@
-"""The `detect` command: the cracks in a few photos, without Ray or tables."""
+"""The `detect` command finds the cracks in a few photos, without Ray or tables."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -24,7 +24,10 @@ MAX_THREADS = 8  # one photo gains nothing from more
 
 
 class PhotoDetector:
-    """Loads the model once. With `out`, it also draws each photo's cracks into that folder."""
+    """Finds the cracks in one photo after another, and loads the model only once.
+
+    With `out`, it also draws each photo's cracks into that folder.
+    """
 
     def __init__(
         self,
@@ -45,7 +48,10 @@ class PhotoDetector:
         self._names: set[str] = set()
 
     def __call__(self, photo: Where | np.ndarray) -> Findings:
-        """Raises `BadFileError` or `StorageError` for a photo that cannot be scored."""
+        """Returns the findings for a photo or an array.
+
+        Raises `BadFileError` or `StorageError` for a photo that cannot be scored.
+        """
         if isinstance(photo, np.ndarray):
             grey, rgb = pixels_of_array(photo)
             return self._examine(None, grey, CameraTags(), rgb.copy)
@@ -72,7 +78,7 @@ class PhotoDetector:
         return findings
 
     def _unused_name(self, path: str) -> str:
-        """Returns a name for an overlay. Every flight has its own DJI_0001.JPG."""
+        """Returns a name that no overlay has yet, as every flight has its own DJI_0001.JPG."""
         stem = os.path.splitext(os.path.basename(path))[0]
         name, number = f"{stem}.cracks.jpg", 1
         while name.lower() in self._names:

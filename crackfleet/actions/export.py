@@ -1,4 +1,4 @@
-"""The tables in the formats of other tools."""
+"""The `export` command writes the tables in the formats of other tools."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The `query` command."""
+"""The `query` command runs SQL on the tables."""
 
 import io
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The `review` command."""
+"""The `review` command stores an engineer's corrections."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from crackfleet.storage import Where
 
 
 class ReviewResult(NamedTuple):
+    """How many corrections were stored, and how many were already in force."""
+
     stored: int
     already_stood: int
 

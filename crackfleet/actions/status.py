@@ -1,4 +1,4 @@
-"""The `status` command."""
+"""The `status` command reports the recent runs, the backlog and the faulty files."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,8 @@ from crackfleet.tables.schema import RunRow
 
 @dataclass(frozen=True)
 class TablesStatus:
+    """The recent runs of a set of tables, the work that waits, and the faulty files."""
+
     runs: list[RunRow]  # the latest first
     bridges: int
     unfinished: list[str]  # bridges that the next run will take up again
@@ -35,6 +37,5 @@ def status(tables: Where, *, runs: int = 5) -> TablesStatus:
     opened = open_tables(tables)
     ledger, recent = ledger_file(opened).load(), opened.runs()[::-1][: max(runs, 1)]
     work = sum(map(bool, ledger.bridge_ids)), ledger.unfinished(), ledger.backlog
-    return TablesStatus(
-        recent, *work, undelivered(opened), read_faults(opened, sorted(ledger.faulty))
-    )
+    alerts, faults = undelivered(opened), read_faults(opened, sorted(ledger.faulty))
+    return TablesStatus(recent, *work, alerts, faults)

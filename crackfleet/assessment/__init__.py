@@ -1,1 +1,1 @@
-"""From one bridge's stored results to its rows: states, growth, forecasts and priority."""
+"""Turns one bridge's stored results into its rows: states, growth, forecasts and priority."""

@@ -1,4 +1,4 @@
-"""Whether an inspection that did not find a crack could have."""
+"""Decides whether an inspection that did not find a crack could have found it."""
 
 import datetime
 from enum import Enum, auto
@@ -11,18 +11,21 @@ from crackfleet.matching.outlines import Outline
 from crackfleet.matching.photo_graph import Photo, PhotoGraph
 from crackfleet.matching.registration import is_same_surface
 
-MIN_COVERED = 0.8  # of the crack's length
+MIN_COVERED = 0.8  # the share of a crack's length that the photos must cover
 BORDER_PX = 8
 SAME_DETAIL = 0.8  # less than this share of the other photo's detail is blur
 
 
 class Visibility(Enum):
+    """What an inspection's photos prove about a crack that was not found in them."""
+
     ABSENT = auto()  # its place was photographed well enough, and it is not there
     UNCLEAR = auto()  # its place was photographed, but the photos prove nothing
-    UNSEEN = auto()
+    UNSEEN = auto()  # too little of its place was photographed
 
 
 def look_for(outline: Outline, inspection: datetime.date, graph: PhotoGraph) -> Visibility:
+    """Returns what the photos of `inspection` prove about the crack that `outline` traces."""
     covered, clear = np.zeros((2, len(outline.points)), bool)
     width = float(np.nanmedian(outline.widths))
     for sighting in outline.shown:
@@ -41,14 +44,18 @@ def look_for(outline: Outline, inspection: datetime.date, graph: PhotoGraph) -> 
             width_px = width * zoom_at(homography @ own, outline.points[within].mean(axis=0))
             if _would_show(photo, sighting.photo, width_px):
                 clear[within] |= ~photo.may_show(points[within])
-    shares = [outline.steps[part].sum() / outline.steps.sum() for part in (clear, covered)]
-    if shares[0] >= MIN_COVERED:
+    length = outline.steps.sum()
+    if outline.steps[clear].sum() / length >= MIN_COVERED:
         return Visibility.ABSENT
-    return Visibility.UNCLEAR if shares[1] >= MIN_COVERED else Visibility.UNSEEN
+    is_covered = outline.steps[covered].sum() / length >= MIN_COVERED
+    return Visibility.UNCLEAR if is_covered else Visibility.UNSEEN
 
 
 def _would_show(photo: Photo, finder: Photo, width_px: float) -> bool:
-    """Another model may have other blind spots, so only the same one counts."""
+    """Tells whether `photo` would show a crack of this width that was found in `finder`.
+
+    Another model may have other blind spots, so only a photo read by the same model counts.
+    """
     blur = max(SAME_DETAIL * finder.surface.detail / photo.surface.detail, 1)
     least_px = max(VISIBLE_PX * blur**2, photo.finest_px)
     return photo.complete and photo.model == finder.model and width_px >= least_px

@@ -1,4 +1,4 @@
-"""Which tracks an engineer's corrections speak of. A correction names no id, only a place."""
+"""Finds the cracks that a correction applies to. It holds by a place in a photo, not by an id."""
 
 from collections.abc import Sequence
 
@@ -8,16 +8,16 @@ import shapely
 from crackfleet.matching.outlines import Outline
 from crackfleet.records import Correction, Crack, Verdict
 
-NEAR_PX = 8  # and half the width more
+NEAR_PX = 8  # a point this near a centreline, plus half the crack's width, lies on it
 MOSTLY = 0.5
 # A dismissed line that gains this much, away from its own course, is put up for review again.
 BRANCH_PX, BRANCH_SHARE, OFF_COURSE_PX = 60, 0.2, 24
 
 
 def applies_to(correction: Correction, crack: Crack) -> bool:
-    """Whether a crack in the same photo, perhaps by another model, is the one that was corrected.
+    """Tells whether a crack in the same photo, perhaps by another model, is the corrected one.
 
-    A find that is mostly something else is not dismissed for holding a dismissed stretch.
+    A crack that only contains a dismissed stretch, and lies mostly elsewhere, is not dismissed.
     """
     anchor = correction.crack
     if anchor.frame != crack.frame:
@@ -28,13 +28,14 @@ def applies_to(correction: Correction, crack: Crack) -> bool:
 
 
 def _share_on(crack: Crack, other: Crack) -> float:
+    """Returns the share of the vertices of `crack` that lie on `other`."""
     points = shapely.points(shapely.get_coordinates(shapely.from_wkb(crack.centreline)))
     reach_px = NEAR_PX + max(crack.width_px, other.width_px) / 2
     return float(shapely.dwithin(shapely.from_wkb(other.centreline), points, reach_px).mean())
 
 
 def has_branched(dismissed: Outline, later: Sequence[Outline]) -> bool:
-    """Whether a real crack may since have joined a dismissed joint, and so its track."""
+    """Tells whether a real crack may since have joined a dismissed joint, and so its track."""
     middle = dismissed.points.mean(axis=0)
     across = np.linalg.svd(dismissed.points - middle, full_matrices=False)[2][-1]
     for outline in later:

@@ -1,4 +1,4 @@
-"""The assessment of one bridge: from its stored results and corrections to all its rows."""
+"""Assesses one bridge: computes all its rows from its stored results and corrections."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,13 +7,7 @@ from typing import NamedTuple
 
 from crackfleet.archive.layout import Layout
 from crackfleet.assessment.bridge_state import BridgeState
-from crackfleet.assessment.corrections import (
-    by_content,
-    corrected_rating,
-    hits_on,
-    review_of,
-    with_restored_cracks,
-)
+from crackfleet.assessment.corrections import by_content, correct_track, with_restored_cracks
 from crackfleet.assessment.forecast import with_forecast
 from crackfleet.assessment.growth import RatedSightings, measure_growth, reference_scale
 from crackfleet.assessment.observation_rows import crack_row, observation_row
@@ -50,13 +44,13 @@ type ClassifyViews = Callable[[dict[str, list[YearlyView]]], dict[str, tuple[flo
 
 
 class StoredBridge(NamedTuple):
-    """All that the store holds of one bridge."""
+    """Everything that the store holds about one bridge."""
 
     bridge_id: str
     state: BridgeState
     results: Mapping[ResultKey, Result]
     read_descriptors: Callable[[set[str]], Mapping[PhotoKey, SurfaceDescriptor]]  # by file name
-    matches: Sequence[PhotoMatch]  # they only save time
+    matches: Sequence[PhotoMatch]  # from earlier runs; they only save registering again
     corrections: Sequence[Correction]
 
 
@@ -100,14 +94,10 @@ def assess_bridge(
     found = Assessment(graph.matches, name_tracks(bridge_id, tracks, stored.state.marks))
     by_track, in_force = {track.id: outlines(track) for track in tracks}, dict[Correction, str]()
     for track_id, own in list(by_track.items()):
-        hits = hits_on(own, corrections)
-        in_force |= {hit.correction: track_id for hit in hits}
-        if (review := review_of(hits, own)) is Review.NOT_A_CRACK:
+        review, applied = correct_track(track_id, own, rated, corrections, settings.limits)
+        in_force |= dict.fromkeys(applied, track_id)
+        if review is Review.NOT_A_CRACK:
             del by_track[track_id]
-        for outline, sighting in ((o, sighting) for o in own for sighting in o.to_reference):
-            crack = rated[sighting]
-            crack.track_id, crack.review = track_id, review
-            crack.rating = corrected_rating(crack, sighting, outline, hits, settings.limits)
 
     dates = sorted({one.inspection for one in listed if one.inspection})
     followed, views = {}, {}
@@ -127,26 +117,23 @@ def assess_bridge(
         for track_id, parts in followed.items()
     ]
 
-    found.observations = [
-        observation_row(bridge_id, o, cracks.get(o, ()), settings) for o in listed
-    ]
+    for one in listed:
+        found.observations.append(observation_row(bridge_id, one, cracks.get(one, ()), settings))
     found.cracks = [crack_row(bridge_id, crack) for some in cracks.values() for crack in some]
-    found.corrections = [
-        CorrectionRow.of(bridge_id, c, in_force.get(c)) for c in stored.corrections
-    ]
+    for made in stored.corrections:
+        found.corrections.append(CorrectionRow.of(bridge_id, made, in_force.get(made)))
     groups = groupby(found.observations, lambda row: row.inspection_id)
     found.inspections = [inspection_row(list(own), settings.limits) for name, own in groups if name]
     if bridge_id and listed:
         facts = stored.state.facts_of_bridge(listed[-1].path, layout)
         parts = found.observations, found.inspections, found.readings
-        found.bridge = summarise(
-            bridge_row(bridge_id, facts, *parts, settings.limits), found.trends
-        )
+        row = bridge_row(bridge_id, facts, *parts, settings.limits)
+        found.bridge = summarise(row, found.trends)
     return found
 
 
 def _photos(listed: Sequence[Observation], stored: StoredBridge) -> dict[Photo, Observation]:
-    """Returns what takes part in matching: each photo, and each frame that shows a clip's crack."""
+    """Returns the photos to match: each still, and each frame that shows a clip's crack."""
     surfaces = stored.read_descriptors({one.result.kept_in for one in listed if one.result})
     photos = {}
     for one in listed:
@@ -180,6 +167,7 @@ def _match(
 def _by_sighting(
     photos: Mapping[Photo, Observation], cracks: Mapping[Observation, list[RatedCrack]]
 ) -> RatedSightings:
+    """Returns the rated cracks, keyed by the sightings that matching knows them as."""
     return {
         Sighting(photo, number): crack
         for photo, one in photos.items()
@@ -194,10 +182,9 @@ def _viewpoints(
     photos: Mapping[Photo, Observation],
     graph: PhotoGraph,
 ) -> list[Viewpoint]:
-    found = []
-    for photo, sighting, homography in viewpoints(
-        own, [best_sighting(o, rated) for o in own], graph
-    ):
+    """Returns, for each inspection, the photo that shows a track's widest spot."""
+    found, best = [], [best_sighting(outline, rated) for outline in own]
+    for photo, sighting, homography in viewpoints(own, best, graph):
         crack_id = rated[sighting].crack_id if sighting else None
         where = photos[photo].path, str(photo.key), photo.kept_in
         found.append(Viewpoint(track_id, crack_id, *where, pack_homography(homography)))

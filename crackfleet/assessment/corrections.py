@@ -1,4 +1,4 @@
-"""What an engineer's corrections do to a bridge's rows."""
+"""Applies an engineer's corrections to a bridge's cracks."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from crackfleet.assessment.anchors import applies_to, has_branched
+from crackfleet.assessment.growth import RatedSightings
 from crackfleet.assessment.rated_cracks import RatedCrack
 from crackfleet.assessment.rating import Rating, states_of
 from crackfleet.matching.outlines import Outline
@@ -15,15 +16,18 @@ from crackfleet.states import Limits, State
 from crackfleet.tables.schema import Review
 
 GAUGE_ERROR_MM = 0.05  # the finest step of a crack gauge card
-LEAST_CHANGE_ERROR = 0.1  # as a share, of a gauge reading carried to a later photo
+LEAST_CHANGE_ERROR = 0.1  # the least error of a gauge reading carried to a later photo, as a share
 
 
 class Hit(NamedTuple):
+    """A correction, with the outline that holds the crack it was made on."""
+
     correction: Correction
     outline: Outline
 
 
 def by_content(corrections: Sequence[Correction]) -> dict[str, list[Correction]]:
+    """Groups corrections by the content hash of their photo or clip."""
     grouped: dict[str, list[Correction]] = {}
     for correction in corrections:
         grouped.setdefault(correction.content_hash, []).append(correction)
@@ -31,8 +35,11 @@ def by_content(corrections: Sequence[Correction]) -> dict[str, list[Correction]]
 
 
 def with_restored_cracks(result: Result, corrections: Mapping[str, list[Correction]]) -> Result:
-    """A corrected crack that a new model no longer finds is put back as the old one saw it, so
-    that a confirmed crack stays, and a dismissal still reaches the later views."""
+    """Returns the result with the corrected cracks that its model no longer finds put back.
+
+    Each is as the old model saw it, so that a confirmed crack stays, and a dismissal still reaches
+    the later views.
+    """
     cracks, own = list(result.cracks), corrections.get(result.content_hash, [])
     for correction in sorted(own, key=lambda one: one.at, reverse=True):
         undone = any(
@@ -47,8 +54,29 @@ def with_restored_cracks(result: Result, corrections: Mapping[str, list[Correcti
     return replace(result, cracks=tuple(cracks))
 
 
-def hits_on(outlines: Sequence[Outline], corrections: Mapping[str, list[Correction]]) -> list[Hit]:
-    """Those still in force, oldest first."""
+def correct_track(
+    track_id: str,
+    outlines: Sequence[Outline],
+    rated: RatedSightings,
+    corrections: Mapping[str, list[Correction]],
+    limits: Limits,
+) -> tuple[Review | None, list[Correction]]:
+    """Sets the track id, review status and corrected rating of each of a track's cracks.
+
+    Returns that review status, and the corrections that are in force.
+    """
+    hits = _hits_on(outlines, corrections)
+    review = _review_of(hits, outlines)
+    for outline in outlines:
+        for sighting in outline.to_reference:
+            crack = rated[sighting]
+            crack.track_id, crack.review = track_id, review
+            crack.rating = _corrected_rating(crack, sighting, outline, hits, limits)
+    return review, [hit.correction for hit in hits]
+
+
+def _hits_on(outlines: Sequence[Outline], corrections: Mapping[str, list[Correction]]) -> list[Hit]:
+    """Returns the corrections of a track that are still in force, oldest first."""
     hits = [
         Hit(correction, outline)
         for outline in outlines
@@ -61,7 +89,8 @@ def hits_on(outlines: Sequence[Outline], corrections: Mapping[str, list[Correcti
     return hits[undone[-1] + 1 :] if undone else hits
 
 
-def review_of(hits: Sequence[Hit], outlines: Sequence[Outline]) -> Review | None:
+def _review_of(hits: Sequence[Hit], outlines: Sequence[Outline]) -> Review | None:
+    """Returns the review status that its corrections give a track, or None if it has none."""
     if not hits:
         return None
     correction, outline = hits[-1]
@@ -72,7 +101,7 @@ def review_of(hits: Sequence[Hit], outlines: Sequence[Outline]) -> Review | None
     return Review.REOPENED if has_branched(outline, later) else Review.NOT_A_CRACK
 
 
-def corrected_rating(
+def _corrected_rating(
     rated: RatedCrack, seen: Sighting, outline: Outline, hits: Sequence[Hit], limits: Limits
 ) -> Rating:
     """Returns a sighting's rating under the corrections of its track.
@@ -81,9 +110,8 @@ def corrected_rating(
     """
     if rated.review is Review.NOT_A_CRACK:
         return rated.rating._replace(state=State.NONE, state_low=State.NONE, state_high=State.NONE)
-    gauged = [
-        h for h in hits if h.correction.gauge_mm and h.outline.inspection <= outline.inspection
-    ]
+    so_far = (hit for hit in hits if hit.outline.inspection <= outline.inspection)
+    gauged = [hit for hit in so_far if hit.correction.gauge_mm]
     if rated.review is not Review.GAUGED or not gauged or seen not in outline.pixel_of:
         return rated.rating
     correction, base = sorted(gauged, key=lambda hit: hit.outline.inspection)[-1]

@@ -1,4 +1,4 @@
-"""Remaining fatigue life from gauge readings.
+"""Estimates remaining fatigue life from gauge readings.
 
 Paris's law makes `paris_age` grow evenly with time, at a pace that depends on the crack's load. So
 a crack's own pace gives a first estimate. The other cracks then say how the pace over the sizes it
@@ -15,20 +15,24 @@ from scipy import optimize, stats
 from crackfleet.assessment.life import PARIS_POWER, paris_age
 
 POWER_RANGE, POWER_SPREAD = (0.0, 4.0), 0.5
-RECENT_SHARE = 1 / 3  # of the age passed
+RECENT_SHARE = 1 / 3  # the recent pace is taken over this last share of the age passed
 # The prior: the log pace ahead is the mean of the whole and the recent one, give or take these.
 OFFSET_SPREAD, WEIGHT_SPREAD, SCATTER, SCATTER_WEIGHT = 0.3, 0.3, 0.15, 1.0
-MIN_OVERLAP = 0.6  # of a range of ages, for another crack to speak for it
+MIN_OVERLAP = 0.6  # the share of a range of ages that a crack must have passed to give its pace
 MIN_FLEET, MAX_FLEET = 3, 300
-SMOOTHED = 5  # readings that give the present size
+SMOOTHED = 5  # this many of the last readings give the present size
 
 
 class Readings(NamedTuple):
+    """One crack's gauge readings, as two arrays of equal length."""
+
     times: np.ndarray  # rising
     sizes: np.ndarray  # positive
 
 
 class Life(NamedTuple):
+    """A crack's remaining life with its 90% interval, or the reason why it has none."""
+
     remaining: float | None
     remaining_low: float | None
     remaining_high: float | None
@@ -36,13 +40,16 @@ class Life(NamedTuple):
 
 
 class _Path(NamedTuple):
-    """When a crack reached each age. Sorting the ages evens out the gauge's noise."""
+    """The times at which a crack reached each age. Sorting the ages evens out gauge noise."""
 
     ages: np.ndarray
     times: np.ndarray
 
     def log_pace(self, start: float, end: float) -> float:
-        """Time for each unit of age, over as much of this range as the crack has been through."""
+        """Returns the log of the time per unit of age, over the part of this range passed.
+
+        It is NaN when the crack has been through too little of the range.
+        """
         low, high = max(start, self.ages[0]), min(end, self.ages[-1])
         if high - low < MIN_OVERLAP * (end - start) or high <= low:
             return math.nan
@@ -53,7 +60,7 @@ class _Path(NamedTuple):
 def remaining_lives(
     cracks: Mapping[str, Readings], limit: float, only: Sequence[str] = ()
 ) -> dict[str, Life]:
-    """Of every crack, or of `only` these. All of them are learned from."""
+    """Returns the life of every crack, or of those in `only`. It learns from all of them."""
     scaled = {name: Readings(times, sizes / limit) for name, (times, sizes) in cracks.items()}
     growing = {name: readings for name, readings in scaled.items() if _grows(readings)}
     power, power_error = _fit_power(list(growing.values()))
@@ -88,16 +95,14 @@ def _grows(readings: Readings) -> bool:
 
 
 def _fit_power(cracks: Sequence[Readings]) -> tuple[float, float]:
-    """The power of size that makes all the cracks' ages straightest in time, and its error."""
+    """Returns the power of size that makes the cracks' ages straightest in time, and its error."""
     cracks = [readings for readings in cracks if len(readings.times) > 2][:MAX_FLEET]
 
     def misfit(power: float) -> float:
         total = ((power - PARIS_POWER) / POWER_SPREAD) ** 2
         for times, sizes in cracks:
-            ages, weights = (
-                paris_age(sizes, power),
-                sizes ** (power - 1),
-            )  # errors as shares of size
+            ages = paris_age(sizes, power)
+            weights = sizes ** (power - 1)  # they turn the errors into shares of size
             line = np.polyval(np.polyfit(times - times[0], ages, 1, w=weights), times - times[0])
             # Readings of one crack are far from independent, so it counts for a few at most.
             scatter = np.mean(((ages - line) * weights) ** 2)
@@ -112,17 +117,14 @@ def _fit_power(cracks: Sequence[Readings]) -> tuple[float, float]:
 def _from_own_pace(
     readings: Readings, own: _Path, others: Sequence[_Path], power: float, power_error: float
 ) -> Life:
+    """Estimates a life from the crack's own pace, corrected by how the other cracks went on."""
     now, noise = _present_age(readings, power)
-    start, end = own.ages[0], float(paris_age(1.0, power))
-    ranges = (
-        (start, own.ages[-1]),
-        (own.ages[-1] - RECENT_SHARE * (own.ages[-1] - start), own.ages[-1]),
-    )
+    start, last, end = own.ages[0], own.ages[-1], float(paris_age(1.0, power))
+    ranges = (start, last), (last - RECENT_SHARE * (last - start), last)  # whole and recent
     paces = np.array([own.log_pace(*span) for span in ranges])
     paces[1] = paces[1] if np.isfinite(paces[1]) else paces[0]
-    table = np.array(
-        [[path.log_pace(*span) for span in (*ranges, (now, end))] for path in others]
-    ).reshape(-1, 3)
+    spans = *ranges, (now, end)
+    table = np.array([[path.log_pace(*span) for span in spans] for path in others]).reshape(-1, 3)
     table = table[np.isfinite(table).all(axis=1)]
     # Far beyond its readings, a wrong power is a wrong pace.
     reach = math.log(1 / readings.sizes[0]) / 2
@@ -135,19 +137,17 @@ def _from_own_pace(
         covariance = np.linalg.inv(terms.T @ terms / variance + np.diag(prior**-2))
         weights = covariance @ terms.T @ surprises / variance
         fitted = np.trace(covariance @ terms.T @ terms) / variance
-        variance = (np.sum((surprises - terms @ weights) ** 2) + SCATTER_WEIGHT * SCATTER**2) / (
-            freedom - fitted
-        )
+        squares = np.sum((surprises - terms @ weights) ** 2)
+        variance = (squares + SCATTER_WEIGHT * SCATTER**2) / (freedom - fitted)
     left = max(end - now, noise / 2)
     variance += own_terms @ covariance @ own_terms + min(noise / left, 1) ** 2
-    variance += (
-        2 * (noise / (own.ages[-1] - start)) ** 2 / (1 + len(table))
-    )  # their scatter holds it
+    # The gauge's noise blurs the crack's own pace, but the other cracks' scatter holds that too.
+    variance += 2 * (noise / (last - start)) ** 2 / (1 + len(table))
     return _life(math.log(left) + paces.mean() + own_terms @ weights, variance, freedom + 3)
 
 
 def _present_age(readings: Readings, power: float) -> tuple[float, float]:
-    """From a line through the last few readings, with its standard error."""
+    """Returns the present age and its standard error, from a line through the last readings."""
     times, ages = readings.times[-SMOOTHED:], paris_age(readings.sizes[-SMOOTHED:], power)
     if len(times) < 3:
         return float(ages[-1]), 0.0
@@ -156,16 +156,17 @@ def _present_age(readings: Readings, power: float) -> tuple[float, float]:
 
 
 def _from_fleet(now: float, others: Sequence[_Path], power: float) -> Life:
+    """Estimates the life of a crack with one reading, from others that grew from its size."""
     end = float(paris_age(1.0, power))
     paces = [pace for path in others if math.isfinite(pace := path.log_pace(now, end))]
     if len(paces) < MIN_FLEET:
-        return Life(
-            None, None, None, "it has one reading, and too few other cracks grew from its size"
-        )
+        reason = "it has one reading, and too few other cracks grew from its size"
+        return Life(None, None, None, reason)
     variance = float(np.var(paces, ddof=1)) * (1 + 1 / len(paces))
     return _life(math.log(end - now) + float(np.mean(paces)), variance, len(paces) - 1)
 
 
 def _life(log_life: float, variance: float, freedom: float) -> Life:
+    """Returns a life with its 90% interval, from Student's t distribution of its log."""
     half = float(stats.t.ppf(0.95, freedom)) * math.sqrt(variance)
     return Life(math.exp(log_life), math.exp(log_life - half), math.exp(log_life + half))

@@ -1,4 +1,4 @@
-"""The years that a crack has left until its next limit."""
+"""Forecasts the years that a crack has left until its next limit."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -18,6 +18,7 @@ WIDTH, PARIS = "width", "paris"  # the fleet has a prior for each kind of rate
 
 
 def rate_sums(rows: Iterable[TrendRow]) -> dict[str, RateSums]:
+    """Returns what these cracks add to the fleet's priors, for each kind of rate."""
     rates: dict[str, list[float]] = {}
     for row in rows:
         if found := _growth(row):
@@ -26,15 +27,12 @@ def rate_sums(rows: Iterable[TrendRow]) -> dict[str, RateSums]:
 
 
 def with_forecast(row: TrendRow, priors: Mapping[str, RatePrior], settings: Settings) -> TrendRow:
-    steel, limits = (
-        is_steel_element(row.material, row.material_source),
-        settings.limits.of(row.material),
-    )
+    """Returns the row with its next limit and the years until then, or why there are none."""
+    steel = is_steel_element(row.material, row.material_source)
     limit_mm = settings.trends.critical_length_mm if steel else None
-    if limits:
-        limit_mm = {State.MICRO: limits.medium_from_mm, State.MEDIUM: limits.macro_above_mm}.get(
-            row.state
-        )
+    if limits := settings.limits.of(row.material):
+        next_limits = {State.MICRO: limits.medium_from_mm, State.MEDIUM: limits.macro_above_mm}
+        limit_mm = next_limits.get(row.state)
     growth = _growth(row)
     reasons = {
         "it was not found again": row.trend is Trend.NOT_FOUND,
@@ -60,6 +58,7 @@ def with_forecast(row: TrendRow, priors: Mapping[str, RatePrior], settings: Sett
 
 
 def _growth(row: TrendRow) -> tuple[str, Rate] | None:
+    """Returns the kind of rate that applies to a crack and that rate, or None unless it grows."""
     if is_steel_element(row.material, row.material_source):
         kind, grows, rate, error = PARIS, row.lengthening, row.paris_rate, row.paris_rate_error
     else:
@@ -69,12 +68,11 @@ def _growth(row: TrendRow) -> tuple[str, Rate] | None:
 
 
 def _gaps(row: TrendRow, limit_mm: float, steel: bool) -> np.ndarray:
-    """What is left to the limit, over the error of the latest size."""
+    """Returns equally likely distances to the limit, given the error of the latest size."""
     assert row.length_mm
     assert row.max_width_mm
     assert row.width_error_mm
     if steel:
-        return paris_age(limit_mm) - paris_age(
-            normal_quantiles(row.length_mm, LENGTH_SHARE * row.length_mm)
-        )
+        lengths_mm = normal_quantiles(row.length_mm, LENGTH_SHARE * row.length_mm)
+        return paris_age(limit_mm) - paris_age(lengths_mm)
     return limit_mm - normal_quantiles(row.max_width_mm, row.width_error_mm / Z_90)

@@ -1,4 +1,4 @@
-"""Whether a crack has grown between inspections, and how fast."""
+"""Decides whether a crack has grown between inspections, and measures how fast."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,22 +9,16 @@ import numpy as np
 from crackfleet.assessment.changes import Series, compare
 from crackfleet.assessment.life import PARIS_POWER, paris_age
 from crackfleet.assessment.rated_cracks import RatedCrack
-from crackfleet.assessment.rates import (
-    LENGTH_Z,
-    PART_Z,
-    WIDTH_Z,
-    Rate,
-    fit_rate,
-    has_fallen,
-    has_risen,
-    temperature_px,
-)
+from crackfleet.assessment.rates import Rate, fit_rate, has_fallen, has_risen, temperature_px
 from crackfleet.matching.outlines import Outline
 from crackfleet.matching.tracks import Sighting
 from crackfleet.settings import Trends
 from crackfleet.tables.history_schema import Trend
 
 DAYS_A_YEAR = 365.25
+# A change must exceed this many standard errors, before any allowance. The most widened part is
+# the pick of many, so it needs more.
+WIDTH_Z, PART_Z, LENGTH_Z = 2.0, 4.0, 3.0
 type RatedSightings = Mapping[Sighting, RatedCrack]
 
 
@@ -87,24 +81,25 @@ def measure_growth(
     )
     if part and has_risen(part, PART_Z, opening):
         width = part
-    rates: dict[str, float] = {}
+    columns: dict[str, float] = {}
     for name, series, allowance in (("width", width, max(opening, closing)), ("length", length, 0)):
         rate = fit_rate(years, series, allowance)
         if mean := float(series.values.mean()):
-            rates |= _interval(f"{name}_rate_percent_per_year", rate.times(100 / mean))
+            columns |= _interval(f"{name}_rate_percent_per_year", rate.times(100 / mean))
         if scale:
-            rates |= _interval(f"{name}_rate_mm_per_year", rate.times(*scale))
+            columns |= _interval(f"{name}_rate_mm_per_year", rate.times(*scale))
     if scale and steel_length_mm:
         # What not every inspection covered counts towards the length, but not towards its change.
         gains_mm = (length.values - length.values[-1]) * scale.mm_per_px
         lengths_mm = np.maximum(steel_length_mm + gains_mm, 1e-3)
         errors = length.errors * scale.mm_per_px / lengths_mm**PARIS_POWER
         paris = fit_rate(years, Series(paris_age(lengths_mm), errors))
-        rates["paris_rate"], rates["paris_rate_error"] = paris
+        columns["paris_rate"], columns["paris_rate_error"] = paris
     grown = has_risen(width, WIDTH_Z, opening), has_risen(length, LENGTH_Z)
     other = Trend.NARROWING if has_fallen(width, WIDTH_Z, closing) else Trend.STABLE
-    return Growth(Trend.GROWING if any(grown) else other, len(compared), *grown, rates)
+    return Growth(Trend.GROWING if any(grown) else other, len(compared), *grown, columns)
 
 
 def _interval(column: str, rate: Rate) -> dict[str, float]:
+    """Returns a rate and its 90% interval as the column and its `_low` and `_high` columns."""
     return dict(zip((column, f"{column}_low", f"{column}_high"), rate.interval, strict=True))

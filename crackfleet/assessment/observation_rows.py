@@ -1,4 +1,4 @@
-"""The rows of `observations` and `cracks`."""
+"""Builds the rows of the `observations` and `cracks` tables."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -59,6 +59,7 @@ def crack_row(bridge_id: str, rated: RatedCrack) -> CrackRow:
 
 
 def widest_mm(widths_mm: Iterable[float | None]) -> float | None:
+    """Returns the greatest of the widths that are known, or None if none is."""
     return max((width for width in widths_mm if width is not None), default=None)
 
 
@@ -83,7 +84,10 @@ def _photo_columns(one: Observation) -> dict[str, Any]:
 def _state_columns(
     one: Observation, cracks: Sequence[RatedCrack], settings: Settings
 ) -> dict[str, Any]:
-    """An engineer's word comes first, then the fusion model if the settings say so, then width."""
+    """Returns the columns that give an observation's state.
+
+    An engineer's review comes first, then the fusion model if the settings say so, then width.
+    """
     real = [crack.rating for crack in cracks if crack.review is not Review.NOT_A_CRACK]
     state, source = worst(rating.state for rating in real), "width"
     columns, limits = _fusion_columns(one, cracks)
@@ -110,16 +114,16 @@ def _fusion_columns(
     Its states stand for those limits, so the measured widths are judged by them to compare.
     """
     assert one.result
-    found = one.result.clip.opinion if one.result.clip else None
+    prediction = one.result.clip.opinion if one.result.clip else None
     # The owner's scale may have been edited after the video was deleted.
-    if not found or (
-        found.to_scale and one.result.given_mm_per_px not in (None, one.facts.mm_per_px)
-    ):
+    rescaled = one.result.given_mm_per_px not in (None, one.facts.mm_per_px)
+    if not prediction or (prediction.to_scale and rescaled):
         return {"needs_review": False}, None
-    limits = WidthLimits(medium_from_mm=found.medium_from_mm, macro_above_mm=found.macro_above_mm)
-    state = likeliest(found.probabilities)
+    medium_mm, macro_mm = prediction.medium_from_mm, prediction.macro_above_mm
+    limits = WidthLimits(medium_from_mm=medium_mm, macro_above_mm=macro_mm)
+    state = likeliest(prediction.probabilities)
     measured = worst(crack_state(crack.model_rating.max_width_mm, limits) for crack in cracks)
     agreed = state is not State.NONE if measured is State.UNSCALED else state is measured
-    shares = dict(zip((f"fusion_p_{own}" for own in RATED), found.probabilities, strict=True))
+    shares = {f"fusion_p_{s}": p for s, p in zip(RATED, prediction.probabilities, strict=True)}
     own = {"fusion_state": state, "fusion_severity": state.severity, "needs_review": not agreed}
     return shares | own, limits

@@ -1,4 +1,4 @@
-"""A bridge's photos and clips, each with its date, its inspection and what is known of it."""
+"""Lists a bridge's photos and clips, each with its date, its inspection and its facts."""
 
 import datetime
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ class Observation:
     status: Status
     reason: str | None
     date: datetime.date | None = None
-    inspection: datetime.date | None = None  # its first day
+    inspection: datetime.date | None = None  # the first day of its inspection
     result: Result | None = None
     scale: Scale | None = None
 
@@ -37,7 +37,10 @@ class Observation:
 def list_observations(
     state: BridgeState, results: Mapping[ResultKey, Result], inspection_days: int, layout: Layout
 ) -> list[Observation]:
-    """Returns them by date and path. Of files with the same content, only the first counts."""
+    """Returns a bridge's observations, sorted by date and path.
+
+    Of files with the same content, only the first counts.
+    """
     listed = []
     for path, history in state.files.items():
         latest = history.latest
@@ -71,7 +74,7 @@ def _add_result(one: Observation, result: Result) -> None:
 
 
 def own_date(facts: Facts, tags: CameraTags, layout: Layout) -> datetime.date:
-    """Of a file whose folder has none. The owner's word comes before the camera's clock."""
+    """Returns the date of a file whose folder has none. The owner's beats the camera's clock."""
     if facts.date:
         return typed_date(facts.date, layout.settings.date_order)
     if tags.taken_at:
@@ -85,8 +88,10 @@ def own_date(facts: Facts, tags: CameraTags, layout: Layout) -> datetime.date:
 def _date(
     history: FileHistory, facts: Facts, results: Mapping[ResultKey, Result], layout: Layout
 ) -> datetime.date | None:
-    """Raises `BadFileError` for a scored file that has none. One that is gone, and that the
-    layout no longer fits, keeps the date that it had."""
+    """Returns a file's date, and raises `BadFileError` for a scored file that has none.
+
+    A file that is gone, and that the layout no longer fits, keeps the date that it had.
+    """
     latest, good = history.latest, history.good
     is_folder = latest.kind is Kind.CLIP and suffix_of(latest.path) not in VIDEOS
     try:

@@ -1,4 +1,4 @@
-"""Which bridge comes first. The first rule that a bridge meets is its class."""
+"""Ranks bridges by urgency. The first of `RULES` that a bridge meets is its priority class."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -24,10 +24,7 @@ RULES: tuple[tuple[str, Callable[[TrendRow], bool]], ...] = (
     ("on steel", lambda crack: is_steel_element(crack.material, crack.material_source)),
     ("macro and growing", lambda crack: crack.state is State.MACRO and _grows(crack)),
     ("macro", lambda crack: crack.state is State.MACRO),
-    (
-        "growing",
-        lambda crack: _grows(crack) and (crack.state is not State.MICRO or _is_soon(crack)),
-    ),
+    ("growing", lambda c: _grows(c) and (c.state is not State.MICRO or _is_soon(c))),
     ("medium", lambda crack: crack.state is State.MEDIUM),
     ("not rated, for lack of a scale or of width limits", lambda crack: crack.state in _UNRATED),
     ("micro and growing", _grows),
@@ -37,12 +34,11 @@ _FUSION_CLASSES = {State.MACRO: 3, State.MEDIUM: 5}
 
 
 def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
-    """With all that follows from its cracks, but for the rank."""
+    """Returns the bridge's row with every column that follows from its cracks, except the rank."""
     cracks = [crack for crack in trends if crack.trend is not Trend.NOT_FOUND]
     state = worst([*(crack.state for crack in cracks), bridge.fusion_set_state or State.NONE])
-    known = (
-        None if state is State.NONE and (_is_unreadable(bridge) or _is_coarse(bridge)) else state
-    )
+    is_unproven = state is State.NONE and (_is_unreadable(bridge) or _is_coarse(bridge))
+    known = None if is_unproven else state
     scaled = [crack.length_mm for crack in cracks if crack.length_mm]
     years = [crack.years_to_next_limit for crack in cracks if crack.years_to_next_limit is not None]
     priority_class, reasons = _classify(bridge, cracks)
@@ -54,9 +50,7 @@ def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
         growing=sum(map(_grows, cracks)),
         new=sum(crack.trend is Trend.NEW for crack in cracks),
         not_found=len(trends) - len(cracks),
-        max_width_mm=max(
-            (crack.max_width_mm for crack in cracks if crack.max_width_mm), default=None
-        ),
+        max_width_mm=max(filter(None, (crack.max_width_mm for crack in cracks)), default=None),
         length_mm=sum(scaled) if scaled else None,
         length_px=sum(crack.length_px for crack in cracks),
         growth_percent_per_year=max(map(_percent, filter(_grows, cracks)), default=None),
@@ -67,20 +61,22 @@ def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
 
 
 def ranked(bridges: Sequence[BridgeRow]) -> list[BridgeRow]:
-    """Within a class: soonest limit, fastest growth, widest crack, most cracking."""
+    """Returns the bridges in order of priority, each with its rank.
+
+    Within a class, the order is by soonest limit, fastest growth, widest crack and most cracking.
+    """
 
     def order(bridge: BridgeRow) -> tuple[float | str | None, ...]:
         years = math.inf if bridge.years_to_next_limit is None else bridge.years_to_next_limit
         more = bridge.growth_percent_per_year, bridge.max_width_mm, bridge.length_px
         return bridge.priority_class, years, *(-(value or 0) for value in more), bridge.bridge_id
 
-    return [
-        replace(row, priority_rank=rank) for rank, row in enumerate(sorted(bridges, key=order), 1)
-    ]
+    in_order = sorted(bridges, key=order)
+    return [replace(row, priority_rank=rank) for rank, row in enumerate(in_order, 1)]
 
 
 def urgency(crack: TrendRow) -> tuple[float | str, ...]:
-    """Sorts a bridge's cracks by the same rules, the worst first."""
+    """Returns a key that sorts a bridge's cracks by the same rules, the worst first."""
     met = next((number for number, (_, rule) in enumerate(RULES) if rule(crack)), len(RULES))
     years = math.inf if crack.years_to_next_limit is None else crack.years_to_next_limit
     sizes = -(crack.max_width_mm or 0), -crack.length_px
@@ -88,6 +84,7 @@ def urgency(crack: TrendRow) -> tuple[float | str, ...]:
 
 
 def _classify(bridge: BridgeRow, cracks: Sequence[TrendRow]) -> tuple[int, list[str]]:
+    """Returns a bridge's priority class, and the reasons for it in words."""
     gaps = _coverage_gaps(bridge)
     for number, (words, rule) in enumerate(RULES, 1):
         if meeting := [crack for crack in cracks if rule(crack)]:
@@ -97,9 +94,9 @@ def _classify(bridge: BridgeRow, cracks: Sequence[TrendRow]) -> tuple[int, list[
     if cracks or bridge.fusion_set_state is State.MICRO:
         words = _describe("micro", cracks) if cracks else "a clip is micro by the fusion model"
         return NOT_SHOWN_SOUND if gaps else MICRO, [words, *gaps]
-    return (
-        (NOT_SHOWN_SOUND, ["not shown to be sound", *gaps]) if gaps else (SOUND, ["no crack found"])
-    )
+    if gaps:
+        return NOT_SHOWN_SOUND, ["not shown to be sound", *gaps]
+    return SOUND, ["no crack found"]
 
 
 def _is_unreadable(bridge: BridgeRow) -> bool:
@@ -111,6 +108,7 @@ def _is_coarse(bridge: BridgeRow) -> bool:
 
 
 def _coverage_gaps(bridge: BridgeRow) -> list[str]:
+    """Returns, in words, why the latest inspection may have missed a crack."""
     gaps = []
     if _is_unreadable(bridge):
         gaps.append(f"only {bridge.scored_share or 0:.0%} of the latest files could be scored")
@@ -124,15 +122,13 @@ def _coverage_gaps(bridge: BridgeRow) -> list[str]:
 
 
 def _describe(words: str, cracks: Sequence[TrendRow]) -> str:
-    first = max(
-        cracks,
-        key=lambda c: (
-            -(c.years_to_next_limit or 0) if _is_soon(c) else -SOON_YEARS - 1,
-            _grows(c),
-            c.max_width_mm or 0,
-            c.length_px,
-        ),
-    )
+    """Returns a phrase that counts the cracks that meet a rule, and describes the worst."""
+
+    def concern(crack: TrendRow) -> tuple[float, ...]:
+        years = (crack.years_to_next_limit or 0) if _is_soon(crack) else SOON_YEARS + 1
+        return -years, _grows(crack), crack.max_width_mm or 0, crack.length_px
+
+    first = max(cracks, key=concern)
     facts = [f"{first.max_width_mm:.2f} mm wide"] if first.max_width_mm else []
     facts += [f"on {first.element}"] if first.element else []
     facts += [f"growing {_percent(first):.0f}% a year"] if _grows(first) else []
@@ -141,14 +137,12 @@ def _describe(words: str, cracks: Sequence[TrendRow]) -> str:
     if first.trend in (Trend.NEW, Trend.NOT_COVERED):
         facts.append("new" if first.trend is Trend.NEW else f"last seen on {first.date}")
     count = "1 crack is" if len(cracks) == 1 else f"{len(cracks)} cracks are"
-    return f"{count} {words}" + (
-        f" ({'' if len(cracks) == 1 else 'worst: '}{', '.join(facts)})" if facts else ""
-    )
+    label = "" if len(cracks) == 1 else "worst: "
+    return f"{count} {words} ({label}{', '.join(facts)})" if facts else f"{count} {words}"
 
 
 def _percent(crack: TrendRow) -> float:
-    rates = (
-        crack.widening and crack.width_rate_percent_per_year,
-        crack.lengthening and crack.length_rate_percent_per_year,
-    )
-    return max(rate or 0 for rate in rates)
+    """Returns the faster of a crack's widening and lengthening, in percent a year."""
+    wider = crack.widening and crack.width_rate_percent_per_year
+    longer = crack.lengthening and crack.length_rate_percent_per_year
+    return max(wider or 0, longer or 0)

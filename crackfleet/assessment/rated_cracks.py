@@ -1,4 +1,4 @@
-"""The cracks of a bridge's observations, each with its id and its rating."""
+"""Gives each crack in a bridge's observations its id and its rating."""
 
 import hashlib
 from dataclasses import dataclass
@@ -25,6 +25,7 @@ class RatedCrack:
 
 
 def crack_id(bridge_id: str, result: Result, number: int) -> str:
+    """Returns the id of a result's crack, which survives a move of the file but not a new model."""
     identity = f"{bridge_id}/{result.content_hash}/{result.model_version}"
     return f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}-{number}"
 
@@ -38,7 +39,6 @@ def rate_cracks(
     rated = []
     for number, crack in enumerate(result.cracks, 1):
         rating = rate(passed.sized(crack) if passed else crack, observation.scale, own_limits)
-        rated.append(
-            RatedCrack(observation, crack_id(bridge_id, result, number), crack, rating, rating)
-        )
+        name = crack_id(bridge_id, result, number)
+        rated.append(RatedCrack(observation, name, crack, rating, rating))
     return rated

@@ -1,4 +1,4 @@
-"""From a crack in pixels to millimetres and a state."""
+"""Converts a crack's sizes from pixels to millimetres, and gives it a state."""
 
 import math
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from crackfleet.states import State, WidthLimits, crack_state
 
 
 class Rating(NamedTuple):
+    """A crack's sizes in millimetres and its state. The fields are columns of `cracks`."""
+
     mm_per_px: float | None
     scale_error: float | None
     length_mm: float | None
@@ -20,7 +22,7 @@ class Rating(NamedTuple):
 
 
 def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Rating:
-    """A crack's own scale comes before `scale`."""
+    """Returns a crack's rating. A scale of the crack's own comes before `scale`."""
     sizes = crack.sizes
     if scale and not sizes:
         in_px = crack.length_px, crack.width_px, crack.max_width_px, 1

@@ -1,4 +1,4 @@
-"""A bridge's rows of `inspections`, and its own in `bridges`."""
+"""Builds a bridge's rows of the `inspections` table, and its row of `bridges`."""
 
 import statistics
 from collections import Counter
@@ -13,6 +13,7 @@ from crackfleet.tables.schema import InspectionRow, ObservationRow
 
 
 def inspection_row(rows: list[ObservationRow], limits: Limits) -> InspectionRow:
+    """Sums up the observations of one inspection."""
     dates = [row.date for row in rows if row.date]
     states = [row.state for row in rows if row.state]
     counts = Counter([*(row.status for row in rows), *states])
@@ -42,7 +43,10 @@ def bridge_row(
     readings: Sequence[ReadingRow],
     limits: Limits,
 ) -> BridgeRow:
-    """What the inventory and the latest inspection say. `priority.summarise` adds the cracks."""
+    """Builds a bridge's row from its facts and its latest inspection.
+
+    `priority.summarise` adds the columns that follow from its cracks.
+    """
     latest = inspections[-1] if inspections else None
     latitude, longitude = _position(facts, rows)
     recent = [row for row in rows if row.inspection_id in (None, latest and latest.inspection_id)]
@@ -67,8 +71,10 @@ def bridge_row(
 
 
 def _fineness(rows: Iterable[ObservationRow], limits: Limits) -> list[bool]:
-    """Whether each row could show a `medium` crack, where that is known. Without a scale or
-    limits, it is known only of a flawed photo."""
+    """Returns whether each row could show a `medium` crack, leaving out those not known.
+
+    Without a scale or limits, it is known only of a flawed photo.
+    """
     known = []
     for row in rows:
         if row.finest_mm and (band := limits.of(row.material)):
@@ -79,19 +85,23 @@ def _fineness(rows: Iterable[ObservationRow], limits: Limits) -> list[bool]:
 
 
 def _position(facts: Facts, rows: Sequence[ObservationRow]) -> tuple[float | None, float | None]:
+    """Returns the stated latitude and longitude, or else the medians of those of the photos."""
     if facts.position:
         return facts.position
     placed = [(r.latitude, r.longitude) for r in rows if r.latitude and r.longitude]
-    latitude, longitude = (
-        map(statistics.median_low, zip(*placed, strict=True)) if placed else (None, None)
-    )
-    return latitude, longitude
+    if not placed:
+        return None, None
+    latitudes, longitudes = zip(*placed, strict=True)
+    return statistics.median_low(latitudes), statistics.median_low(longitudes)
 
 
 def _previous_state(
     inspections: Sequence[InspectionRow], readings: Sequence[ReadingRow]
 ) -> State | None:
-    """A track's readings come oldest first."""
+    """Returns the worst of each track's last reading before the latest inspection.
+
+    A track's readings must come oldest first.
+    """
     if not any(row.scored for row in inspections[:-1]):
         return None
     latest = inspections[-1].inspection_id

@@ -1,4 +1,4 @@
-"""The rows of `readings` and `trends`."""
+"""Builds the rows of the `readings` and `trends` tables."""
 
 import datetime
 from collections.abc import Sequence
@@ -17,13 +17,12 @@ from crackfleet.tables.history_schema import ReadingRow, Trend, TrendRow
 
 def best_sighting(outline: Outline, rated: RatedSightings) -> Sighting:
     """Returns the sighting that sets an inspection's reading: the worst, and then the widest."""
-    return max(
-        outline.shown,
-        key=lambda own: (list(State).index(rated[own].rating.state), outline.max_width_of(own)),
-    )
+    rank = {sighting: list(State).index(rated[sighting].rating.state) for sighting in outline.shown}
+    return max(outline.shown, key=lambda sighting: (rank[sighting], outline.max_width_of(sighting)))
 
 
 def reading_row(bridge_id: str, outline: Outline, rated: RatedSightings) -> ReadingRow:
+    """Builds the row for one track at one inspection, from its best sighting."""
     best = best_sighting(outline, rated)
     own, (along, across) = rated[best], outline.pixel_of[best]
     one, crack, rating = own.observation, own.crack, own.rating
@@ -60,7 +59,7 @@ def reading_row(bridge_id: str, outline: Outline, rated: RatedSightings) -> Read
 def trend_of(
     outlines: Sequence[Outline], growth: Growth, dates: Sequence[datetime.date], graph: PhotoGraph
 ) -> Trend:
-    """Returns the trend, for which the inspections that did not find the crack count too."""
+    """Returns a track's trend, taking into account the inspections that did not find it."""
     latest = outlines[-1]
     if later := [look_for(latest, date, graph) for date in dates if date > latest.inspection]:
         seen_again = Trend.UNKNOWN if Visibility.UNCLEAR in later else Trend.NOT_COVERED
@@ -74,7 +73,10 @@ def trend_of(
 def trend_row(
     readings: Sequence[ReadingRow], trend: Trend, growth: Growth, fusion: Sequence[float] | None
 ) -> TrendRow:
-    """Builds all but the forecast, which `with_forecast` redoes when the fleet's prior moves."""
+    """Builds a track's row without the forecast.
+
+    `with_forecast` adds that, and redoes it when the fleet's prior moves.
+    """
     state = likeliest(fusion) if fusion else None
     shared: dict[str, Any] = vars(readings[-1]) | growth.rates
     return TrendRow(

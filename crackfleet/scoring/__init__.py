@@ -1,1 +1,1 @@
-"""One run of `score`: plan it, observe the files, update each bridge, publish and log."""
+"""Carries out a run of `score`: plans it, observes the files, publishes and logs."""

@@ -1,4 +1,4 @@
-"""Corrections as they are handed in: in a CSV, or on the command line."""
+"""Parses corrections as they are handed in: in a CSV file, or on the command line."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -19,6 +19,8 @@ _VERDICTS = {verdict.value: verdict for verdict in Verdict} | {
 
 
 class CorrectionEntry(NamedTuple):
+    """A correction as it was typed, before its crack has been looked up."""
+
     crack: str  # a `crack_id`, or a `track_id` for that track's latest reading
     verdict: Verdict
     gauge_mm: float | None = None
@@ -28,11 +30,9 @@ class CorrectionEntry(NamedTuple):
 
 
 def parse_entry(cells: Mapping[str, str]) -> CorrectionEntry:
-    """A gauge reading needs no verdict beside it."""
-    cells = {
-        k: v[1:] if v[:1] == "'" and v[1:].startswith(FORMULA_STARTS) else v
-        for k, v in cells.items()
-    }
+    """Parses the cells of one correction. A gauge reading needs no verdict beside it."""
+    escaped = tuple(f"'{start}" for start in FORMULA_STARTS)  # as a spreadsheet export writes them
+    cells = {name: text[1:] if text.startswith(escaped) else text for name, text in cells.items()}
     text, gauge = key_of(cells.get("verdict", "")), cells.get("gauge_mm", "")
     verdict = _VERDICTS.get(text or ("gauge" if gauge else ""))
     if verdict is None:
@@ -48,16 +48,17 @@ def parse_entry(cells: Mapping[str, str]) -> CorrectionEntry:
 
 
 def read_entries(where: Where) -> list[CorrectionEntry]:
-    """Rows with neither a verdict nor a reading are cracks that were not looked at."""
+    """Reads a CSV file of corrections.
+
+    A row with neither a verdict nor a reading is a crack that was not looked at, and is left out.
+    """
     file, entries = locate(where), []
     try:
-        for line, cells in read_rows(
-            file.read(), [("crack_id", "track_id"), ("verdict", "gauge_mm")]
-        ):
+        rows = read_rows(file.read(), [("crack_id", "track_id"), ("verdict", "gauge_mm")])
+        for line, cells in rows:
             try:
-                entries += (
-                    [parse_entry(cells)] if cells.get("verdict") or cells.get("gauge_mm") else []
-                )
+                if cells.get("verdict") or cells.get("gauge_mm"):
+                    entries.append(parse_entry(cells))
             except BadFileError as error:
                 raise BadFileError(f"line {line}: {error}") from None
         if len(entries) > MAX_ENTRIES:

@@ -1,4 +1,4 @@
-"""Storing an engineer's corrections, and bringing the tables in line with them."""
+"""Stores an engineer's corrections, and brings the tables in line with them."""
 
 import datetime
 import getpass
@@ -49,21 +49,19 @@ def store_corrections(
         ledger_file(tables).save(ledger)
         for bridge_id, corrections in changed.items():
             tables.write(*BridgeStore(tables, bridge_id).corrections_file(corrections))
-        job = _job(tables, Settings.model_validate_json(ledger.settings))
+        settings, run_id = Settings.model_validate_json(ledger.settings), next_run_id(tables.runs())
+        fusion = fusion_version(load_card("fusion", settings.fusion.model))
+        job = Job(tables.archive(), tables.root, settings, run_id, "", fusion)
         with closing(Publisher(job, tables, ledger, Counter(), call_here)) as publisher:
             for plan in plans:
                 publisher.submit(plan)
     return added
 
 
-def _job(tables: Tables, settings: Settings) -> Job:
-    runs, fusion = tables.runs(), fusion_version(load_card("fusion", settings.fusion.model))
-    return Job(tables.archive(), tables.root, settings, next_run_id(runs), "", fusion)
-
-
 def _by_bridge(
     tables: Tables, entries: Sequence[CorrectionEntry], bridge_ids: set[str]
 ) -> dict[str, list[CorrectionEntry]]:
+    """Groups the entries by bridge, and searches `cracks` for those that name no one bridge."""
     meant = {typed: ids_meant(typed, bridge_ids) for typed in {e.bridge_id for e in entries}}
     named = [meant[entry.bridge_id] if entry.bridge_id else [] for entry in entries]
     homes: dict[str, str] = {}
@@ -75,9 +73,8 @@ def _by_bridge(
     grouped: dict[str, list[CorrectionEntry]] = {}
     for entry, own in zip(entries, named, strict=True):
         if (home := own[0] if len(own) == 1 else homes.get(entry.crack)) is None:
-            raise UsageError(
-                f"there is no crack {entry.crack}; if it was rescored, give its bridge"
-            )
+            hint = "if it was rescored, give its bridge"
+            raise UsageError(f"there is no crack {entry.crack}; {hint}")
         grouped.setdefault(home, []).append(entry)
     return grouped
 
@@ -89,30 +86,28 @@ def _anchored(
     at: datetime.datetime,
     by: str | None,
 ) -> Iterable[Correction]:
-    """The store keeps the results of earlier models, so ids from an old report still resolve."""
+    """Yields each entry as a correction that holds the content hash and the crack it names.
+
+    The store keeps the results of earlier models, so ids from an old report still resolve.
+    """
     store = BridgeStore(tables, bridge_id)
-    found = {
-        c.crack_id: (c.content_hash, c.model_version, c.crack) for c in store.read_corrections()
-    }
+    earlier = store.read_corrections()
+    found = {c.crack_id: (c.content_hash, c.model_version, c.crack) for c in earlier}
     found |= {
         crack_id(bridge_id, result, number): (result.content_hash, result.model_version, crack)
         for result in store.read_results().values()
         for number, crack in enumerate(result.cracks, 1)
     }
-    rows = {
-        row.crack_id: row for row in read_records(CrackRow, tables.bridge_file("cracks", bridge_id))
-    }
+    cracks = read_records(CrackRow, tables.bridge_file("cracks", bridge_id))
+    rows = {row.crack_id: row for row in cracks}
     latest = {row.track_id: row.crack_id for row in rows.values()}  # also of a dismissed track
-    latest |= {
-        t.track_id: t.crack_id
-        for t in read_records(TrendRow, tables.bridge_file("trends", bridge_id))
-    }
+    trends = read_records(TrendRow, tables.bridge_file("trends", bridge_id))
+    latest |= {row.track_id: row.crack_id for row in trends}
     observed = read_records(ObservationRow, tables.bridge_file("observations", bridge_id))
     paths = {row.content_hash: row.path for row in observed if row.state}
     restored = {row.centreline: name for name, row in rows.items() if name not in found}
-    found |= {
-        restored[own[2].centreline]: own for own in found.values() if own[2].centreline in restored
-    }
+    by_centreline = {own[2].centreline: own for own in found.values()}
+    found |= {name: by_centreline[line] for line, name in restored.items() if line in by_centreline}
     for number, entry in enumerate(entries):
         name = latest.get(entry.crack, entry.crack)
         if name not in found or found[name][0] not in paths:
@@ -134,7 +129,10 @@ def _anchored(
 
 
 def _fresh(known: Sequence[Correction], entered: Iterable[Correction]) -> list[Correction]:
-    """Without those that repeat the last word on their crack, so a file can be handed in twice."""
+    """Returns the entered corrections that do not repeat the last one on their crack.
+
+    This lets the same file be handed in twice.
+    """
     said, fresh = by_content(known), []
     for one in entered:
         own = said.setdefault(one.content_hash, [])

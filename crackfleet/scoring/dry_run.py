@@ -1,7 +1,7 @@
-"""What a run has understood of the files that it would open. It reads only some headers."""
+"""Previews what a run makes of the files that it would open, reading only some headers."""
 
 import datetime
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -25,6 +25,8 @@ HEADER_BYTES = 256 * 1024
 
 
 class LeftOut(NamedTuple):
+    """A file that the run would not score, and why."""
+
     path: str
     status: Status
     reason: str
@@ -32,12 +34,14 @@ class LeftOut(NamedTuple):
 
 @dataclass
 class BridgePreview:
+    """The counts of what a run would open for one bridge."""
+
     bridge_id: str
     inspections: int
     photos: int
     clips: int
     with_scale: int
-    unread: int  # headers, past `MOST_HEADERS`; these may have a scale, or be left out
+    unread: int  # headers skipped for `MOST_HEADERS`; their files may have a scale, or be left out
     megabytes: int
     left_out: list[LeftOut]
     gone: int
@@ -51,15 +55,14 @@ class _FilePreview(NamedTuple):
 
 
 def preview_bridges(request: Request) -> list[BridgePreview]:
+    """Returns a preview of each bridge that the request would update."""
     job, _, plans = preview(request)
     step = sum(len(plan.tasks) for plan in plans) // MOST_HEADERS + 1
     with ThreadPoolExecutor(2 * IO_THREADS) as pool:
         return [_preview_bridge(job, plan, step, pool) for plan in plans]
 
 
-def _preview_bridge(
-    job: Job, plan: BridgePlan, step: int, pool: ThreadPoolExecutor
-) -> BridgePreview:
+def _preview_bridge(job: Job, plan: BridgePlan, step: int, pool: Executor) -> BridgePreview:
     reads = [number % step == 0 for number in range(len(plan.tasks))]
     previews = list(pool.map(partial(_preview_file, job, plan.stated), plan.tasks, reads))
     kept = [(t.source, g) for t, g in zip(plan.tasks, previews, strict=True) if not g.left_out]
@@ -86,9 +89,8 @@ def _preview_file(job: Job, state: BridgeState, task: FileTask, read: bool) -> _
         if read and source.kind is Kind.PHOTO:
             tags, size = _header(job.archive / source.path)
         if tags.thermal:
-            return _FilePreview(
-                None, False, LeftOut(source.path, Status.SKIPPED, "a thermal frame")
-            )
+            thermal = LeftOut(source.path, Status.SKIPPED, "a thermal frame")
+            return _FilePreview(None, False, thermal)
         day = source.day or (own_date(facts, tags, job.layout) if read else None)
     except (BadFileError, StorageError) as error:
         status = Status.REJECTED if isinstance(error, BadFileError) else Status.FAILED
@@ -97,6 +99,7 @@ def _preview_file(job: Job, state: BridgeState, task: FileTask, read: bool) -> _
 
 
 def _header(file: Location) -> tuple[CameraTags, tuple[int, int]]:
+    """Returns a photo's tags and size, from just the start of the file where that is enough."""
     start = file.read_start(HEADER_BYTES)
     is_enough = start.startswith(b"\xff\xd8")  # other formats may keep their tags at the end
     try:

@@ -1,4 +1,4 @@
-"""How files are handed to workers, and what comes back. Neither holds a pixel."""
+"""Defines how files are handed to workers, and what comes back. Neither holds any pixels."""
 
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -19,7 +19,7 @@ type ParallelMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]
 
 
 class BatchReport(NamedTuple):
-    """A batch whose notes are in the store."""
+    """A worker's report on a batch whose journal entries are in the store."""
 
     files: Counter[str]  # by bridge
     megapixels: float = 0.0
@@ -31,6 +31,8 @@ class BatchReport(NamedTuple):
 
 
 class Models(NamedTuple):
+    """The models that a run sends to its workers."""
+
     detection: DetectionModels
     fusion: Bundle | None  # only when there are clips to open
 
@@ -41,17 +43,22 @@ class Models(NamedTuple):
 
 
 class Engine(Protocol):
+    """Runs a job's work on workers, such as those of a Ray cluster."""
+
     def observe(
         self, job: Job, models: Models, tasks: Sequence[FileTask]
     ) -> Generator[BatchReport]:
-        """Have every task observed, and report each exactly once."""
+        """Has every task observed, and reports each exactly once."""
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Run a function on a worker. Several threads may call this at once."""
+        """Runs a function on a worker. Several threads may call this at once."""
 
 
 def make_batches(tasks: Sequence[FileTask], workers: int) -> list[list[FileTask]]:
-    """Batches in the order given. They shrink towards the end, so that workers finish together."""
+    """Splits the tasks into batches, in the order given.
+
+    The batches shrink towards the end, so that the workers finish together.
+    """
     left = sum(task.source.size + FILE_OVERHEAD_BYTES for task in tasks)
     batches: list[list[FileTask]] = []
     room = 0

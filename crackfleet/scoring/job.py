@@ -1,4 +1,4 @@
-"""What holds for a whole run, and for one file of it."""
+"""Defines the job that a whole run shares, and the task for one of its files."""
 
 import functools
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from crackfleet.tables.store import Attempt
 
 @dataclass(frozen=True)
 class Job:
+    """The places, settings and model versions that hold for a whole run."""
+
     archive: Location
     tables: Location
     settings: Settings
@@ -23,17 +25,21 @@ class Job:
     rescore_since: str | None = None  # files last opened before this run are opened again
     prune: bool = False
     settled_by_s: float | None = None  # an inspection that changed after this time is postponed
-    stop_at_s: float | None = None  # since 1970, like the above
+    stop_at_s: float | None = None  # both times are in seconds since 1970
 
     @functools.cached_property
     def layout(self) -> Layout:
         return Layout(self.settings.archive, self.archive.name)
 
     def version_for(self, kind: Kind) -> str:
-        """A new fusion model leaves the results of photos as they are."""
+        """Returns the version of the models that read this kind of file.
+
+        A new fusion model leaves the results of photos as they are.
+        """
         return self.model_version + (f"+{self.fusion_version}" if kind is Kind.CLIP else "")
 
     def is_current(self, attempt: Attempt) -> bool:
+        """Tells whether an attempt was made with this job's models."""
         return attempt.model_version == self.version_for(attempt.kind)
 
     def attempt(
@@ -43,11 +49,11 @@ class Job:
         reason: str | None = None,
         content_hash: str | None = None,
     ) -> Attempt:
+        """Returns the record that this run gave `source` this status."""
         where = source.path, source.kind, source.size, source.stamp
         by = self.run_id, self.version_for(source.kind)
-        return Attempt(
-            *where, *by, status, reason, content_hash, source.given_mm_per_px, source.day
-        )
+        mm_per_px, day = source.given_mm_per_px, source.day
+        return Attempt(*where, *by, status, reason, content_hash, mm_per_px, day)
 
 
 class FileTask(NamedTuple):

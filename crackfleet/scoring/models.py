@@ -1,4 +1,4 @@
-"""The models that find cracks in a photo, as the settings name them."""
+"""Loads the models that find cracks in a photo, as the settings name them."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 class DetectionModels(NamedTuple):
-    """Small, and light to import, so that a driver can hold it and send it to workers."""
+    """The detection settings and model bundles, from which a `Detector` is built.
+
+    It is small, and light to import, so that a driver can hold it and send it to workers.
+    """
 
     settings: Detection
     segmenter: Bundle

@@ -1,4 +1,4 @@
-"""A worker's job: open files, find their cracks, and write what it found to the store."""
+"""Does a worker's job: opens files, finds their cracks, and writes the results to the store."""
 
 import hashlib
 import threading
@@ -26,7 +26,10 @@ from crackfleet.scoring.job import FileTask, Job
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import Attempt, BridgeStore, JournalEntry
 
-READ_AHEAD = 8  # files; a batch is small in bytes, so this hides latency at little cost
+READ_AHEAD = 8  # a batch is small in bytes, so reading this many files ahead hides latency cheaply
+
+type PendingRead = Future[bytes] | None  # the pending read of a photo; a clip has none
+type Observed = tuple[Attempt, Examination | None]
 
 
 class Observer:
@@ -50,19 +53,19 @@ class Observer:
         started, megapixels = time.monotonic(), 0.0
         tables = Tables(self._job.tables)
         for bridge_id, group in groupby(self._read_ahead(tasks), lambda pair: pair[0].bridge_id):
-            notes = _store(BridgeStore(tables, bridge_id), [self._observe(*pair) for pair in group])
-            megapixels += sum(note.result.megapixels for note in notes if note.result)
+            observed = [self._observe(*pair) for pair in group]
+            entries = _store(BridgeStore(tables, bridge_id), observed)
+            megapixels += sum(entry.result.megapixels for entry in entries if entry.result)
         files = Counter(task.bridge_id for task in tasks)
-        seconds = time.monotonic() - started
-        return BatchReport(
-            files, megapixels, seconds, self._name, self._gpu, self._detector.runtime.name
-        )
+        seconds, runtime = time.monotonic() - started, self._detector.runtime.name
+        return BatchReport(files, megapixels, seconds, self._name, self._gpu, runtime)
 
-    def _read_ahead(
-        self, tasks: Sequence[FileTask]
-    ) -> Iterator[tuple[FileTask, Future[bytes] | None]]:
-        """A clip may be far larger than memory, so only photos are read ahead."""
-        waiting: deque[tuple[FileTask, Future[bytes] | None]] = deque()
+    def _read_ahead(self, tasks: Sequence[FileTask]) -> Iterator[tuple[FileTask, PendingRead]]:
+        """Yields each task with the pending read of its photo, or with None for a clip.
+
+        A clip may be far larger than memory, so only photos are read ahead.
+        """
+        waiting: deque[tuple[FileTask, PendingRead]] = deque()
         for task in tasks:
             read = (self._job.archive / task.source.path).read
             waiting.append((task, None if task.source.files else self._readers.submit(read)))
@@ -70,9 +73,8 @@ class Observer:
                 yield waiting.popleft()
         yield from waiting
 
-    def _observe(
-        self, task: FileTask, reading: Future[bytes] | None
-    ) -> tuple[Attempt, Examination | None]:
+    def _observe(self, task: FileTask, reading: PendingRead) -> Observed:
+        """Examines one file, and turns any error into the status of its attempt."""
         attempt, content_hash = partial(self._job.attempt, task.source), None
         try:
             with self._opened(task.source, reading) as (content_hash, examine):
@@ -93,9 +95,9 @@ class Observer:
 
     @contextmanager
     def _opened(
-        self, source: Source, reading: Future[bytes] | None
+        self, source: Source, reading: PendingRead
     ) -> Iterator[tuple[str, Callable[[Attempt], Examination]]]:
-        """The content's hash, and the function that finds its cracks."""
+        """Yields the content's hash, and the function that finds its cracks."""
         if reading is None:
             with open_clip(self._job.archive, source.files) as clip:
                 yield clip.content_hash, partial(self._clips, clip)
@@ -118,16 +120,14 @@ class Observer:
         return result, [extract_photo(grey, cracks)]
 
 
-def _store(
-    store: BridgeStore, observed: Sequence[tuple[Attempt, Examination | None]]
-) -> list[JournalEntry]:
-    name, notes, extracts = uuid.uuid4().hex, [], dict[PhotoKey, PhotoExtract]()
+def _store(store: BridgeStore, observed: Sequence[Observed]) -> list[JournalEntry]:
+    """Writes one bridge's photo extracts and then its journal entries, and returns those."""
+    name, entries, extracts = uuid.uuid4().hex, [], dict[PhotoKey, PhotoExtract]()
     for attempt, found in observed:
         result, kept = found or (None, [])
-        notes.append(
-            JournalEntry(attempt, result and replace(result, kept_in=name if kept else ""))
-        )
+        result = result and replace(result, kept_in=name if kept else "")
+        entries.append(JournalEntry(attempt, result))
         extracts |= {result.photo_key(one.frame): one for one in kept if result}
     store.keep(name, extracts)
-    store.append(notes)
-    return notes
+    store.append(entries)
+    return entries

@@ -1,4 +1,4 @@
-"""From an opened clip to its stored result."""
+"""Turns an opened clip into the result that the store keeps."""
 
 import torch
 
@@ -12,6 +12,8 @@ from crackfleet.vision.detector import Detector
 
 
 class ClipObserver:
+    """Measures the cracks in a clip, and has the fusion model predict its state."""
+
     def __init__(self, detector: Detector, fusion: Bundle, gpu: bool) -> None:
         torch.set_num_threads(1)  # there is a worker for each core
         self._detector, self._classifier = detector, Classifier(fusion, gpu)
@@ -21,19 +23,11 @@ class ClipObserver:
         measurer = ClipMeasurer(self._detector, self._classifier.framing, attempt.given_mm_per_px)
         found = self._classifier.judge(measurer.windows(clip.frames()))
         to_scale = self._classifier.framing.mm_per_px is not None
-        opinion = (
-            None
-            if found is None
-            else FusionPrediction(tuple(found.tolist()), to_scale, **self._limits)
-        )
-        result = Result(
-            clip.content_hash,
-            attempt.model_version,
-            measurer.width_px,
-            measurer.height_px,
-            CameraTags(),
-            measurer.cracks(),
-            ClipFacts(measurer.frames, measurer.depth_mm_per_px(), opinion, clip.fault),
-            attempt.given_mm_per_px,
-        )
+        prediction = None
+        if found is not None:
+            prediction = FusionPrediction(tuple(found.tolist()), to_scale, **self._limits)
+        header = clip.content_hash, attempt.model_version, measurer.width_px, measurer.height_px
+        cracks = measurer.cracks()
+        facts = ClipFacts(measurer.frames, measurer.depth_mm_per_px(), prediction, clip.fault)
+        result = Result(*header, CameraTags(), cracks, facts, attempt.given_mm_per_px)
         return result, measurer.extracts()

@@ -1,4 +1,4 @@
-"""The order in which files are opened, so that a run that stops early has done what matters."""
+"""Orders the files to open, so that a run that stops early has done what matters most."""
 
 import datetime
 from collections.abc import Sequence
@@ -9,9 +9,10 @@ from crackfleet.scoring.plan import BridgePlan
 
 
 def by_urgency(job: Job, plans: Sequence[BridgePlan], first_run_s: float) -> list[FileTask]:
-    """New uploads, then each bridge's latest inspection, then its history from the newest back.
+    """Returns the tasks of all the plans, the most urgent first.
 
-    An upload is new if it came after the first run began, and so is no part of the backfill.
+    New uploads come first, then each bridge's latest inspection, then its history from the newest
+    back. An upload is new if it came after the first run began, and so is no part of the backfill.
     """
     ranked = []
     for plan in (plan for plan in plans if plan.tasks):

@@ -1,4 +1,4 @@
-"""Reading what the owner says: the inventory and the sidecars."""
+"""Reads the facts that the owner states in the inventory and the sidecars."""
 
 from dataclasses import replace
 
@@ -12,7 +12,10 @@ from crackfleet.storage import Entry, Location, locate
 
 
 def read_inventory(job: Job, listing: Listing, bridge_ids: set[str]) -> dict[str, Facts]:
-    """The settings' comes first, then bridges.csv, then the latest of the national files."""
+    """Returns the inventory's facts by bridge.
+
+    The file named in the settings comes first, then bridges.csv, then the latest national file.
+    """
     found: dict[str, Facts] = {}
     if named := job.settings.archive.inventory:
         try:
@@ -21,19 +24,17 @@ def read_inventory(job: Job, listing: Listing, bridge_ids: set[str]) -> dict[str
             raise UsageError(f"archive.inventory: {error}") from None
     for entry in sorted(listing.inventories, key=lambda e: (e.path.lower() == INVENTORY, e.path)):
         try:
-            found |= parse_inventory(
-                _read_text(job.archive, entry, MAX_INVENTORY_BYTES), bridge_ids
-            )
+            text = _read_text(job.archive, entry, MAX_INVENTORY_BYTES)
+            found |= parse_inventory(text, bridge_ids)
         except (BadFileError, StorageError) as error:
             problem = f"{entry.path}: {error}" if isinstance(error, BadFileError) else str(error)
-            found = dict.fromkeys(
-                bridge_ids, replace(unreadable_facts(problem), unknown=("material",))
-            )
+            unreadable = replace(unreadable_facts(problem), unknown=("material",))
+            found = dict.fromkeys(bridge_ids, unreadable)
     return found
 
 
 def read_sidecar(archive: Location, entry: Entry) -> tuple[Facts, bool]:
-    """Its facts, and whether a second try would find the same."""
+    """Returns a sidecar's facts, and whether a second try would find the same."""
     try:
         return parse_sidecar(entry.path, _read_text(archive, entry, MAX_SIDECAR_BYTES)), True
     except BadFileError as error:

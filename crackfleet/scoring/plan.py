@@ -1,4 +1,4 @@
-"""What a run must do, from the listing and the store. No image is opened."""
+"""Plans what a run must do, from the listing and the store. It opens no image."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,8 +27,10 @@ ROW_SETTINGS = {"archive", "inspection_days", "limits", "state_from", "trends"} 
 
 @dataclass
 class BridgePlan:
+    """What a run must do for one bridge: the files to open, and what the listing showed."""
+
     bridge_id: str
-    digest: str | None  # of its inputs; None when the next run must look at it again
+    digest: str | None  # the digest of its inputs, or None when the next run must look at it again
     inventory: Facts | None
     sidecars: dict[str, Facts] = field(default_factory=dict)
     present: set[str] = field(default_factory=set)
@@ -36,13 +38,14 @@ class BridgePlan:
     tasks: list[FileTask] = field(default_factory=list)
     joined: set[str] = field(default_factory=set)  # now part of a clip, or of another bridge
     stated: BridgeState = field(default_factory=BridgeState)  # its facts, without its files
-    listed: bool = True  # not so when only its corrections have changed
-    gone: int = 0
+    listed: bool = True  # False when only its corrections have changed, so nothing was listed
+    gone: int = 0  # stored files that are no longer in the archive
     stored: int = 0  # scored files, whose results publishing must read
     postponed: int = 0
     cold: int = 0
 
     def backlog(self, left: Sequence[FileTask], newly_cold: int = 0) -> Backlog:
+        """Returns what still waits for a later run if the tasks in `left` are not done."""
         left_bytes = sum(task.source.size for task in left)
         return Backlog(len(left), left_bytes, self.postponed, self.cold + newly_cold)
 
@@ -55,7 +58,7 @@ class BridgePlan:
 def make_plan(
     job: Job, listing: Listing, ledger: Ledger, bridge_ids: list[str]
 ) -> list[BridgePlan]:
-    """A plan for each bridge whose rows may be out of date."""
+    """Returns a plan for each bridge whose rows may be out of date."""
     tables = Tables(job.tables)
     inventory = read_inventory(job, listing, {*bridge_ids, *ledger.bridge_ids})
     published = tables.published()
@@ -75,7 +78,7 @@ def make_plan(
 def input_digests(
     job: Job, listing: Listing, inventory: Mapping[str, Facts], bridge_ids: Sequence[str]
 ) -> dict[str, str]:
-    """For each bridge, of all that its rows depend on but for the models."""
+    """Returns for each bridge a digest of all that its rows depend on, except the models."""
     upper = [entry[:5] for entry in listing.upper_sidecars]
     rules = f"{__version__}{job.settings.model_dump_json(include=ROW_SETTINGS)}{upper}"
     common, digests = hashlib.sha256(rules.encode()).hexdigest(), {}
@@ -87,6 +90,7 @@ def input_digests(
 
 
 def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -> BridgePlan:
+    """Fills in the plan by comparing the bridge's listing with its stored state."""
     entries, layout = listing.entries_of(plan.bridge_id), job.layout
     store = BridgeStore(tables, plan.bridge_id)
     state = state_file(tables, store).load()
@@ -102,10 +106,8 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -
         if not (entry.cold and folder in state.sidecars):
             plan.sidecars[folder] = facts
     state.adopt(plan.sidecars, plan.inventory)
-    found = [
-        _with_scale(source, state, layout)
-        for source in sources(entries, layout, state.scored_clips())
-    ]
+    listed = sources(entries, layout, state.scored_clips())
+    found = [_with_scale(source, state, layout) for source in listed]
     plan.present = {source.path for source in found}
     plan.joined = state.files.keys() & {e.path for s in found for e in s.files} - plan.present
     plan.joined |= _rehomed(state.files.keys() - plan.present, plan.bridge_id, listing)
@@ -126,14 +128,17 @@ def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -
 
 
 def _rehomed(absent: set[str], bridge_id: str, listing: Listing) -> set[str]:
-    """The paths that are still in the archive, but that a new layout gives to another bridge."""
+    """Returns the absent paths that still exist, but that a new layout gives to another bridge."""
     homes = {listing.layout.bridge_of(path) for path in absent} - {bridge_id}
     others = (entry.path for home in homes for entry in listing.bridges.get(home, ()))
     return absent.intersection(above for path in others for above in folders_above(path))
 
 
 def _still_cold(job: Job, task: FileTask) -> bool:
-    """A tier that the listing does not show refused this file before. One byte tells if it does."""
+    """Tells whether a file that cold storage refused before is still refused.
+
+    The listing does not show every storage tier, so this tries to read one byte.
+    """
     if task.earlier is not Status.SKIPPED or job.rescore_since:
         return False
     files = task.source.files or [task.source]
@@ -141,67 +146,66 @@ def _still_cold(job: Job, task: FileTask) -> bool:
 
 
 def _waits_cold(source: Source, state: BridgeState) -> bool:
+    """Tells whether a file is listed as cold and has never been read."""
     history = state.files.get(source.path)
-    return source.verdict == (Status.SKIPPED, COLD) and not (
-        history and history.latest.content_hash
-    )
+    was_read = history and history.latest.content_hash
+    return source.verdict == (Status.SKIPPED, COLD) and not was_read
 
 
 def _with_scale(source: Source, state: BridgeState, layout: Layout) -> Source:
-    """The fusion model cuts its windows to scale, so a clip without depth needs the owner's."""
+    """Returns the source, with the owner's scale if it is a clip without depth.
+
+    The fusion model needs that, because it cuts its windows to scale.
+    """
     if source.kind is Kind.PHOTO or has_depth(source.files):
         return source
     return source._replace(given_mm_per_px=state.facts_for(source.path, layout).mm_per_px)
 
 
 def _decaying(source: Source, history: FileHistory | None) -> bool:
-    """A clip's rows outlive its depth or its camera.json, as a photo's outlive the photo."""
+    """Tells whether a scored clip has since lost a part, such as its depth or camera.json.
+
+    Its rows outlive that part, as a photo's rows outlive the photo.
+    """
     good = history.good if history and source.kind is Kind.CLIP else None
     return good is not None and lost_a_part(good.stamp, source.stamp)
 
 
 def _new_verdicts(job: Job, state: BridgeState, found: list[Source]) -> Iterator[Attempt]:
+    """Yields an attempt for each file that the listing alone settles, unless it is on record."""
     for source in found:
         if source.verdict is None:
             continue
         attempt = job.attempt(source, *source.verdict)
         if history := state.files.get(source.path):
             latest = history.latest
-            same = (
-                replace(latest, run_id=job.run_id, model_version=attempt.model_version) == attempt
-            )
+            repeated = replace(latest, run_id=job.run_id, model_version=attempt.model_version)
             frozen = attempt.reason == COLD and latest.content_hash and latest.size == source.size
-            if same or frozen:
+            if repeated == attempt or frozen:
                 continue
         yield attempt
 
 
 def _tasks(job: Job, bridge_id: str, state: BridgeState, readable: list[Source]) -> list[FileTask]:
+    """Returns a task for each readable file that is new, has changed or is outdated."""
     histories = [state.files.get(source.path) for source in readable]
-    changed = [
-        _changed(source, history) for source, history in zip(readable, histories, strict=True)
-    ]
+    changed = list(map(_changed, readable, histories, strict=True))
     # A new model takes over a bridge at its next upload. One file that it has read is enough to
-    # show that this has begun, so a run that was killed goes on without keeping a note of it.
-    switching = any(changed) or any(
-        job.is_current(history.latest) for history in histories if history
-    )
+    # show that this has begun, so a run that was killed goes on without a record of the switch.
+    switching = any(changed) or any(job.is_current(own.latest) for own in histories if own)
     known: dict[tuple[int, float | None], set[str]] = {}
-    for history in state.files.values():
-        good = history.good
+    for good in (own.good for own in state.files.values()):
         if good and good.content_hash and job.is_current(good):
             known.setdefault((good.size, good.given_mm_per_px), set()).add(good.content_hash)
     by_size = {size: frozenset(hashes) for size, hashes in known.items()}
-    return [
-        FileTask(
-            bridge_id,
-            source,
-            by_size.get((source.size, source.given_mm_per_px), frozenset()),
-            history.latest.status if history and history.latest.stamp == source.stamp else None,
-        )
-        for source, history, is_changed in zip(readable, histories, changed, strict=True)
-        if is_changed or (history and _outdated(job, source, history.latest, switching))
-    ]
+    tasks = []
+    for source, history, is_changed in zip(readable, histories, changed, strict=True):
+        latest = history.latest if history else None
+        if is_changed or (latest and _outdated(job, source, latest, switching)):
+            hashes = by_size.get((source.size, source.given_mm_per_px), frozenset())
+            earlier = latest.status if latest and latest.stamp == source.stamp else None
+            tasks.append(FileTask(bridge_id, source, hashes, earlier))
+    return tasks
 
 
 def _changed(source: Source, history: FileHistory | None) -> bool:
@@ -211,9 +215,9 @@ def _changed(source: Source, history: FileHistory | None) -> bool:
 
 
 def _outdated(job: Job, source: Source, latest: Attempt, switching: bool) -> bool:
+    """Tells whether an unchanged file is due again, for a rescore, a new scale or a new model."""
     if job.rescore_since and latest.run_id < job.rescore_since:
         return True
     rescaled = latest.given_mm_per_px != source.given_mm_per_px
-    return latest.status is Status.SCORED and (
-        rescaled or (switching and not job.is_current(latest))
-    )
+    superseded = switching and not job.is_current(latest)
+    return latest.status is Status.SCORED and (rescaled or superseded)

@@ -1,4 +1,4 @@
-"""Bringing the store and the tables up to date, bridge by bridge."""
+"""Brings the store and the tables up to date, bridge by bridge."""
 
 import functools
 import time
@@ -54,11 +54,13 @@ class Publisher:
             self._flush()
 
     def close(self) -> None:
+        """Waits for the submitted bridges, records them, and revises stale forecasts."""
         self._pool.shutdown()
         self._flush()
         self._revise_forecasts()
 
     def _publish(self, plan: BridgePlan) -> BridgeSummary:
+        """Computes a bridge's update, here or on a worker, and writes its files in order."""
         most_new = 0 if self._is_large else SMALL_UPLOAD
         if len(plan.tasks) <= most_new and plan.stored <= SMALL_BRIDGE:
             update = update_bridge(self._job, plan, self._priors, self._fusion, self._call)
@@ -75,7 +77,10 @@ class Publisher:
         return update.summary
 
     def _flush(self) -> None:
-        """A bridge that cannot be published is raised, after the others are recorded."""
+        """Records the finished bridges in the fleet's tables and the ledger.
+
+        The error of a bridge that could not be published is raised after the others are recorded.
+        """
         ended = {future for future in self._pending if future.done()}
         self._pending = [future for future in self._pending if future not in ended]
         done = [future.result() for future in ended if future.exception() is None]
@@ -95,7 +100,7 @@ class Publisher:
             future.result()
 
     def _revise_forecasts(self) -> None:
-        """When the fleet's prior has moved, the years of every growing crack move with it."""
+        """Redoes the forecast of every growing crack when the fleet's prior has moved."""
         ledger = self._ledger
         priors = fleet_priors(ledger)
         if not (stale := ledger.stale_forecasts(priors)):

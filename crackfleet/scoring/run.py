@@ -1,4 +1,4 @@
-"""One run of `score`, whatever engine opens the files."""
+"""Drives one run of `score`, whatever engine opens the files."""
 
 import time
 from collections import Counter
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
+    """What the user asked `score` to do."""
+
     archive: Where
     out: Where
     settings: Settings
@@ -44,13 +46,15 @@ class Request:
 
 
 class Preview(NamedTuple):
+    """The job, the listing and the plans that a run would start from."""
+
     job: Job
     listing: Listing
     plans: list[BridgePlan]
 
 
 def preview(request: Request) -> Preview:
-    """What `run` would do. It writes nothing."""
+    """Returns what `run` would do, and writes nothing."""
     job, _ = _prepare(request)
     check_places(job.archive, Tables(job.tables))
     ledger = ledger_file(Tables(job.tables)).load()
@@ -65,7 +69,10 @@ def run(
     on_progress: OnProgress | None = None,
     listing: Listing | None = None,
 ) -> RunRow:
-    """A `listing` that was made just now saves making another."""
+    """Scores what is new in the archive, updates the tables, and returns the run's row.
+
+    Passing a `listing` that was made just now saves making another.
+    """
     job, detection = _prepare(request)
     tables = Tables(job.tables)
     runs = check_places(job.archive, tables)
@@ -78,7 +85,7 @@ def run(
         listing = listing or _list(request, job, ledger)
         job, plans = _plan(request, replace(job, run_id=log.row.run_id), ledger, listing)
         if plans or ledger.stale_forecasts(fleet_priors(ledger)):
-            from crackfleet.scoring.publish import Publisher  # a run with nothing new is spared it
+            from crackfleet.scoring.publish import Publisher  # an idle run is spared the import
 
             backlog = {plan.bridge_id: plan.backlog(plan.tasks) for plan in plans}
             settings = job.settings.model_dump_json(include={*ROW_SETTINGS, "fusion"})
@@ -99,11 +106,13 @@ def run(
 
 
 def check_places(archive: Location, tables: Tables) -> list[RunRow]:
-    """Returns the runs so far. A first run with the wrong archive must leave nothing behind."""
+    """Checks the archive and the place of the tables, and returns the runs so far.
+
+    A first run with the wrong archive must leave nothing behind.
+    """
     if archive.contains(tables.root):
-        raise UsageError(
-            f"{tables.root}: the archive is never written to; put the tables outside it"
-        )
+        hint = "put the tables outside it"
+        raise UsageError(f"{tables.root}: the archive is never written to; {hint}")
     runs = tables.runs()
     if not runs:
         _require_files(archive, any(True for _ in archive.walk()))
@@ -127,31 +136,31 @@ def _prepare(request: Request) -> tuple[Job, DetectionModels]:
 
 def _bridges(request: Request, ledger: Ledger) -> list[str]:
     """Returns the bridges that were asked for, with the known ids that they may stand for."""
-    return [
-        name for typed in request.bridges for name in ids_meant(typed, ledger.bridge_ids) or [typed]
-    ]
+    known = ledger.bridge_ids
+    return [name for typed in request.bridges for name in ids_meant(typed, known) or [typed]]
 
 
 def _list(request: Request, job: Job, ledger: Ledger) -> Listing:
-    """An archive that has held several bridges is never taken for one, whatever is left in it."""
+    """Lists the archive.
+
+    One that has held several bridges is never taken for a single bridge, whatever is left in it.
+    """
     others = ledger.bridge_ids - {NO_BRIDGE, job.layout.name}
-    listing = list_archive(
-        job.archive, job.layout, _bridges(request, ledger), may_be_single=not others
-    )
+    asked = _bridges(request, ledger)
+    listing = list_archive(job.archive, job.layout, asked, may_be_single=not others)
     if not (others or listing.bridges):  # emptied, so its rows stay as they were read
         before = Settings.model_validate_json(ledger.settings).archive.layout
-        listing.layout = Layout(
-            job.settings.archive.model_copy(update={"layout": before}), job.layout.name
-        )
+        settings = job.settings.archive.model_copy(update={"layout": before})
+        listing.layout = Layout(settings, job.layout.name)
     return listing
 
 
 def _plan(
     request: Request, job: Job, ledger: Ledger, listing: Listing
 ) -> tuple[Job, list[BridgePlan]]:
-    job = replace(
-        job, settings=job.settings.model_copy(update={"archive": listing.layout.settings})
-    )
+    """Returns the job with the layout that the listing settled on, and the bridges' plans."""
+    settings = job.settings.model_copy(update={"archive": listing.layout.settings})
+    job = replace(job, settings=settings)
     known = listing.bridges.keys() | ledger.bridge_ids
     asked = set(_bridges(request, ledger))
     if unknown := asked - known:
@@ -182,6 +191,7 @@ def _work(
     log: RunLog,
     on_progress: OnProgress | None,
 ) -> None:
+    """Has the engine open the files, and publishes each bridge as soon as its files are done."""
     by_id = {plan.bridge_id: plan for plan in plans}
     left = Counter(task.bridge_id for task in tasks)
     for plan in plans:

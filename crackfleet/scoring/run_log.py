@@ -1,4 +1,4 @@
-"""A run's own row in `runs`."""
+"""Keeps a run's own row in the `runs` table."""
 
 import datetime
 from collections import Counter
@@ -16,7 +16,10 @@ _ID_FORMAT = "%Y%m%dT%H%M%S.%f%z"
 
 
 def next_run_id(earlier: Sequence[RunRow]) -> str:
-    """Later than every earlier id even if the clock was set back, since the store orders by it."""
+    """Returns a run id from the time, later than every earlier id even if the clock went back.
+
+    The store orders its attempts by run id.
+    """
     moment = _now()
     if earlier:
         last = datetime.datetime.strptime(earlier[-1].run_id, _ID_FORMAT)
@@ -25,6 +28,8 @@ def next_run_id(earlier: Sequence[RunRow]) -> str:
 
 
 class RunLog:
+    """Adds up the workers' reports into the row of a run."""
+
     def __init__(self, row: RunRow) -> None:
         self.row = row
         self.counts: Counter[str] = Counter()  # by column
@@ -40,6 +45,7 @@ class RunLog:
             row.startup_s = began_s if row.startup_s is None else min(began_s, row.startup_s)
 
     def finish(self, error: BaseException | None) -> None:
+        """Fills in the totals and the outcome, given the error that ended the run, if any."""
         row, reports = self.row, self._workers.values()
         for column, count in self.counts.items():
             setattr(row, column, count)
@@ -63,21 +69,23 @@ class RunLog:
 
 @contextmanager
 def logged_run(job: Job, tables: Tables) -> Iterator[RunLog]:
-    """Needs the lock, so any earlier run that is still `running` was killed."""
+    """Records a run as `running`, and records its outcome when the block ends.
+
+    The caller must hold the lock, so any earlier run that is still `running` was killed.
+    """
     runs = tables.runs()
     for earlier in runs:
         if earlier.outcome is Outcome.RUNNING:
             earlier.outcome = Outcome.INTERRUPTED
-    log = RunLog(
-        RunRow(
-            run_id=next_run_id(runs),
-            started_at=_now(),
-            archive=job.archive.url,
-            model_version=job.model_version,
-            crackfleet_version=__version__,
-        )
+    row = RunRow(
+        run_id=next_run_id(runs),
+        started_at=_now(),
+        archive=job.archive.url,
+        model_version=job.model_version,
+        crackfleet_version=__version__,
     )
-    runs.append(log.row)
+    log = RunLog(row)
+    runs.append(row)
     tables.write_runs(runs)
     try:
         yield log

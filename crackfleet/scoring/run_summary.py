@@ -1,10 +1,11 @@
-"""A run in a few sentences."""
+"""Describes a run in a few sentences."""
 
 from crackfleet.tables.schema import RunRow
 from crackfleet.words import count
 
 
 def describe(row: RunRow, tables: str) -> list[str]:
+    """Returns the lines that tell the user what a run did, and what still waits."""
     lines = _work(row, tables) if row.bridges else ["Nothing new. The tables are up to date."]
     waiting = {
         "left for the next run": row.left,
@@ -15,12 +16,7 @@ def describe(row: RunRow, tables: str) -> list[str]:
 
 
 def _work(row: RunRow, tables: str) -> list[str]:
-    others = {
-        "rejected": row.rejected,
-        "failed": row.failed,
-        "skipped": row.skipped,
-        "pruned": row.pruned,
-    }
+    others = {name: getattr(row, name) for name in ("rejected", "failed", "skipped", "pruned")}
     rest = "".join(f", {amount:,} {name}" for name, amount in others.items() if amount)
     lines = [f"Scored {count(row.scored, 'file')} with {count(row.cracks, 'crack')}{rest}."]
     if row.megapixels_per_s:

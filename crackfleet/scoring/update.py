@@ -1,4 +1,4 @@
-"""All that publishing one bridge will write, computed without writing. It can run on a worker."""
+"""Computes all that publishing one bridge will write. It only reads, so a worker can run it."""
 
 import operator
 from collections import Counter
@@ -28,7 +28,7 @@ type Call = Callable[..., Any]  # runs a function with these arguments, here or 
 
 
 class BridgeSummary(NamedTuple):
-    """What the fleet's own files need of a bridge."""
+    """What the ledger and the fleet-wide tables need to know of an updated bridge."""
 
     bridge_id: str
     digest: str | None  # as in `BridgePlan`
@@ -41,13 +41,16 @@ class BridgeSummary(NamedTuple):
 
 
 class BridgeUpdate(NamedTuple):
+    """The encoded files that publishing a bridge writes, and the journal files that it clears."""
+
     summary: BridgeSummary
     store_files: list[tuple[Location, bytes]]  # to be written in this order
-    journal: list[str]  # to be cleared then
+    journal: list[str]  # the journal files to delete once those are written
     table_files: list[tuple[Location, bytes]]
 
 
 def call_here(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Runs a function in this process, as the `Call` for work that needs no worker."""
     return function(*arguments)
 
 
@@ -58,8 +61,9 @@ def update_bridge(
     fusion: Callable[[], Bundle],
     call: Call = call_here,
 ) -> BridgeUpdate:
-    tables = Tables(job.tables)
-    store = BridgeStore(tables, plan.bridge_id)
+    """Merges a bridge's journal and plan into its state, assesses it, and encodes its files."""
+    tables, bridge_id = Tables(job.tables), plan.bridge_id
+    store = BridgeStore(tables, bridge_id)
     reads: list[Callable[[], Any]] = [
         store.read_journal,
         store.read_results,
@@ -80,34 +84,26 @@ def update_bridge(
     pruned = state.prune(plan.present) if job.prune else 0
     if any(history.good and history.good.key not in results for history in state.files.values()):
         raise CrackfleetError(f"{store.folder}: results are missing; restore it from a backup")
-    stored = StoredBridge(
-        plan.bridge_id, state, results, store.read_descriptors, matches, corrections
-    )
-    classify = partial(_classify, job, plan.bridge_id, state, fusion, call)
+    stored = StoredBridge(bridge_id, state, results, store.read_descriptors, matches, corrections)
+    classify = partial(_classify, job, bridge_id, state, fusion, call)
     assessment = assess_bridge(stored, job.settings, job.layout, priors, classify)
     tried = {path for path, own in state.files.items() if own.latest.run_id == job.run_id}
     left = [task for task in plan.tasks if task.source.path not in tried]
     unread = [task for task in plan.tasks if _is_unread(task, state, tried)]
-    newly_cold = sum(
-        state.files[task.source.path].latest.reason == COLD
-        for task in unread
-        if task.source.path in tried
-    )
+    tried_in_vain = {task.source.path for task in unread} & tried
+    newly_cold = sum(state.files[path].latest.reason == COLD for path in tried_in_vain)
     # Track ids are fixed only once the bridge is whole, so that they do not depend on where a run
     # stopped. A file that fails night after night must not hold them up.
-    if (plan.listed or plan.digest) and all(
-        task.earlier in (Status.FAILED, Status.SKIPPED) for task in unread
-    ):
+    is_whole = all(task.earlier in (Status.FAILED, Status.SKIPPED) for task in unread)
+    if is_whole and (plan.listed or plan.digest):
         state.marks = assessment.anchors
 
     store_files = [store.results_file(results)] if new else []
     store_files += [store.matches_file(assessment.matches)] if assessment.matches != matches else []
-    store_files += [
-        store.viewpoints_file(assessment.viewpoints),
-        state_file(tables, store).encoded(state),
-    ]
+    store_files.append(store.viewpoints_file(assessment.viewpoints))
+    store_files.append(state_file(tables, store).encoded(state))
     summary = BridgeSummary(
-        plan.bridge_id,
+        bridge_id,
         None if unread else plan.digest,
         any(row.reason and row.status is not Status.SKIPPED for row in assessment.observations),
         assessment.inspections,
@@ -116,7 +112,7 @@ def update_bridge(
         plan.backlog(left, newly_cold) if plan.listed else None,
         _counts(job, state, assessment) + Counter(pruned=pruned),
     )
-    table_files = [tables.encoded(n, plan.bridge_id, getattr(assessment, n)) for n in PER_BRIDGE]
+    table_files = [tables.encoded(n, bridge_id, getattr(assessment, n)) for n in PER_BRIDGE]
     return BridgeUpdate(summary, store_files, journal, table_files)
 
 
@@ -150,6 +146,7 @@ def _classify_on_worker(*arguments: Any) -> list[tuple[float, ...]]:
 
 
 def _counts(job: Job, state: BridgeState, assessment: Assessment) -> Counter[str]:
+    """Counts the files and cracks that this run gave the bridge, by column of `runs`."""
     counts = Counter[str]()
     for row in assessment.observations:
         latest = state.files[row.path].latest

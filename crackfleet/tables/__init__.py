@@ -1,1 +1,1 @@
-"""The Parquet tables and the store behind them."""
+"""Defines, reads and writes the Parquet tables and the store behind them."""

@@ -1,4 +1,4 @@
-"""The files that were rejected or failed, or that have a fault to look into."""
+"""Finds the files that were rejected or failed, or that have a fault to look into."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +13,8 @@ from crackfleet.tables.schema import ObservationRow
 
 
 class Fault(NamedTuple):
+    """A file that needs attention, with its status and the reason."""
+
     path: str
     status: str
     reason: str

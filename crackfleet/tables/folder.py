@@ -1,4 +1,7 @@
-"""The public files under TABLES. Each is swapped in whole, so a reader never sees half of one."""
+"""Reads and writes the public files under TABLES.
+
+Each is swapped in whole, so a reader never sees half of one.
+"""
 
 import hashlib
 import re
@@ -13,7 +16,7 @@ from crackfleet.errors import StorageError, UsageError
 from crackfleet.storage import Location, Where, locate
 from crackfleet.storage.location import Check, check_nothing
 from crackfleet.tables.history_schema import BridgeRow, CorrectionRow, ReadingRow, TrendRow
-from crackfleet.tables.parquet import encode, read_records, read_table, to_table
+from crackfleet.tables.parquet import encode, encode_records, read_records, read_table, to_table
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow, RunRow
 
 TABLES: dict[str, type] = {
@@ -33,16 +36,22 @@ EMPTY = "empty.parquet"  # gives readers the columns of a table that has no rows
 
 
 def safe_name(text: str) -> str:
-    """A name that is safe on any disk and for any reader, and differs when only case does."""
+    """Returns a file name that is safe on any disk and for any reader.
+
+    Texts that differ only in case get different names.
+    """
     readable = re.sub(r"[^A-Za-z0-9]+", "-", text)[:40].strip("-")
     return f"{readable}-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
 def bridge_key(bridge_id: str) -> str:
+    """Returns the name that a bridge's files and its folder in the store go by."""
     return f"bridge-{safe_name(bridge_id)}"
 
 
 class Tables:
+    """The folder that holds a fleet's tables and their store."""
+
     def __init__(self, root: Location) -> None:
         self.root = root
         self.store = root / "_store"
@@ -51,7 +60,7 @@ class Tables:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Be the one writer."""
+        """Holds the lock that makes this the only writer, and clears leftover drafts."""
         with (self.store / "lock").lock() as self._check_lock:
             self.runs()  # refuses tables of a newer format before anything is written
             for draft in self._staging.names():
@@ -59,18 +68,19 @@ class Tables:
             yield
 
     def require_outside(self, file: Location) -> None:
-        """A stray file in a table's folder would be read as part of the table."""
+        """Refuses a file in a table's folder, where it would be read as part of the table."""
         if any((self.root / name).contains(file) for name in (*TABLES, self.store.name)):
             raise UsageError(f"{file}: that is inside a table; write it elsewhere")
 
     def absent(self) -> dict[str, Location]:
-        """The tables that were never made or have been deleted, and the file that starts each."""
+        """Returns the tables that were never made or were deleted, each with its first file."""
         files = {name: self.root / name / (EMPTY if name in PER_BRIDGE else ALL) for name in TABLES}
         return {name: file for name, file in files.items() if file.read_if_present() is None}
 
     def create(self, absent: dict[str, Location]) -> None:
+        """Writes an empty file for each of the tables that `absent` returned."""
         for name, file in absent.items():
-            self.write(file, encode(to_table(TABLES[name], [])))
+            self.write(file, encode_records(TABLES[name], []))
 
     def write(self, file: Location, data: bytes) -> None:
         file.write(data, self._staging, self._check_lock)
@@ -79,19 +89,19 @@ class Tables:
         return self.root / table / f"{bridge_key(bridge_id)}.parquet"
 
     def published(self) -> set[str]:
-        """The keys of the bridges that have their file in every table."""
+        """Returns the keys of the bridges that have their file in every table."""
         names = [set((self.root / table).names()) for table in PER_BRIDGE]
         return {name.removesuffix(".parquet") for name in set.intersection(*names)}
 
     def encoded(self, table: str, bridge_id: str, rows: Sequence[Any]) -> tuple[Location, bytes]:
-        """The arguments of `write` for one bridge's rows."""
-        return self.bridge_file(table, bridge_id), encode(to_table(TABLES[table], rows))
+        """Returns the arguments of `write` for one bridge's rows of a table."""
+        return self.bridge_file(table, bridge_id), encode_records(TABLES[table], rows)
 
     def bridges(self) -> list[BridgeRow]:
         return read_records(BridgeRow, self.root / "bridges" / ALL)
 
     def write_bridges(self, rows: Sequence[BridgeRow]) -> None:
-        self.write(self.root / "bridges" / ALL, encode(to_table(BridgeRow, rows)))
+        self.write(self.root / "bridges" / ALL, encode_records(BridgeRow, rows))
 
     def inspections(self) -> pa.Table:
         return read_table(InspectionRow, self.root / "inspections" / ALL)
@@ -99,6 +109,7 @@ class Tables:
     def replace_inspections(
         self, bridge_ids: Collection[str], rows: Sequence[InspectionRow]
     ) -> None:
+        """Replaces these bridges' rows of `inspections` with `rows`."""
         old = self.inspections()
         stale = pc.is_in(old["bridge_id"], pa.array(list(bridge_ids), pa.string()))
         table = pa.concat_tables([to_table(InspectionRow, rows), old.filter(pc.invert(stale))])
@@ -109,16 +120,16 @@ class Tables:
         return read_records(RunRow, self.root / "runs" / ALL)
 
     def archive(self) -> Location:
-        """Where the rows last came from. A run with a wrong path wrote none."""
+        """Returns the archive that the rows last came from. A run with a wrong path wrote none."""
         runs = self.runs()
         return locate(next((run for run in reversed(runs) if run.bridges), runs[-1]).archive)
 
     def write_runs(self, runs: Sequence[RunRow]) -> None:
-        self.write(self.root / "runs" / ALL, encode(to_table(RunRow, runs)))
+        self.write(self.root / "runs" / ALL, encode_records(RunRow, runs))
 
 
 def open_tables(where: Where) -> Tables:
-    """Refuses a place that holds no tables, or those of a newer release."""
+    """Opens existing tables, and refuses a place that holds none or those of a newer release."""
     tables = Tables(locate(where))
     if not tables.runs():
         raise StorageError(f"{tables.root}: no tables here; give the --out of `crackfleet score`")

@@ -1,4 +1,4 @@
-"""The tables that follow cracks over time."""
+"""Defines the public tables that follow cracks over time."""
 
 import datetime
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ High = Column[float | None, "The high end."]
 
 
 class Trend(StrEnum):
+    """How a physical crack has changed over its inspections."""
+
     NEW = "new"
     STABLE = "stable"
     GROWING = "growing"

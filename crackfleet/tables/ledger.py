@@ -1,4 +1,4 @@
-"""The ledger: which bridges are up to date, and what waits for a later run. It is written last."""
+"""Records which bridges are up to date, and what waits for a later run. It is written last."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ _UNFINISHED = ""  # stands in the place of a digest
 class BridgeGrowth:
     """What a bridge adds to the fleet's priors, and the priors that its own rows rest on."""
 
-    tallies: dict[str, RateSums]
+    tallies: dict[str, RateSums]  # the rate sums, by kind of rate
     priors: dict[str, RatePrior]
 
 
@@ -31,6 +31,7 @@ class Backlog(NamedTuple):
 
 
 def whole_backlog(bridges: Mapping[str, Backlog]) -> Backlog:
+    """Returns the sum of the bridges' backlogs."""
     return Backlog(*map(sum, zip(*bridges.values(), strict=True)))
 
 
@@ -66,6 +67,7 @@ class Ledger:
         self.settings, self.rescore_since = settings, rescore or self.rescore_since
 
     def note_backlog(self, backlog: Mapping[str, Backlog]) -> None:
+        """Records these bridges' backlogs, and drops those that are empty."""
         self.backlog = {name: own for name, own in {**self.backlog, **backlog}.items() if any(own)}
 
     def note_published(
@@ -83,6 +85,7 @@ class Ledger:
         return {name for name, growth in self.growth.items() if growth.priors != priors}
 
     def note_forecast(self, name: str, priors: dict[str, RatePrior]) -> None:
+        """Records that a bridge's forecasts now rest on these priors."""
         self.growth[name] = replace(self.growth[name], priors=priors)
 
     def end_rescore(self) -> None:
@@ -93,4 +96,5 @@ _LEDGER = TypeAdapter(Ledger)
 
 
 def ledger_file(tables: Tables) -> Document[Ledger]:
+    """Returns the JSON file that stores the ledger."""
     return Document(tables, tables.store / "ledger.json", _LEDGER)

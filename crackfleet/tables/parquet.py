@@ -1,4 +1,4 @@
-"""Records to Parquet and back. A dataclass's annotations are its schema."""
+"""Converts records to Parquet and back. A dataclass's annotations are its schema."""
 
 import dataclasses
 import datetime
@@ -29,12 +29,17 @@ _SCALARS = {
 
 
 def _schema(record: type) -> pa.Schema:
-    hints = get_type_hints(record)
-    fields = [(name, _arrow_type(hint)) for name, hint in hints.items()]
+    fields = [(name, _arrow_type(hint)) for name, hint in get_type_hints(record).items()]
     return pa.schema(fields, {VERSION_KEY: str(FORMAT_VERSION)})
 
 
+def _list_adapter(record: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(list[record])
+
+
+# These are not decorators, because mypy does not take a class for `Hashable`.
 schema_of: Callable[[Any], pa.Schema] = functools.cache(_schema)
+_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(_list_adapter)
 
 
 def to_table[Record](record: type[Record], rows: Sequence[Record]) -> pa.Table:
@@ -46,13 +51,18 @@ def from_table[Record](record: type[Record], table: pa.Table) -> list[Record]:
 
 
 def encode(table: pa.Table) -> bytes:
+    """Returns a table as the bytes of a Parquet file."""
     buffer = io.BytesIO()
     pq.write_table(table, buffer, compression="zstd")
     return buffer.getvalue()
 
 
+def encode_records[Record](record: type[Record], rows: Sequence[Record]) -> bytes:
+    return encode(to_table(record, rows))
+
+
 def read_table(record: type, file: Location) -> pa.Table:
-    """An absent file is an empty table."""
+    """Reads a Parquet file and checks its format version. An absent file gives an empty table."""
     data = file.read_if_present()
     if data is None:
         return schema_of(record).empty_table()
@@ -69,17 +79,11 @@ def read_records[Record](record: type[Record], file: Location) -> list[Record]:
 
 
 def require_format(file: Location, version: int) -> None:
+    """Refuses a file that a newer release wrote, or that crackfleet did not write."""
     if version > FORMAT_VERSION:
         raise CrackfleetError(f"{file}: a newer release wrote these tables; upgrade crackfleet")
     if version < 1:
         raise CrackfleetError(f"{file}: crackfleet did not write this file; move it away")
-
-
-def _list_adapter(record: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(list[record])
-
-
-_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(_list_adapter)
 
 
 def _arrow_type(hint: Any) -> pa.DataType:

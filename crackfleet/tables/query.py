@@ -1,4 +1,4 @@
-"""DuckDB with the tables as views."""
+"""Opens DuckDB with the tables as views."""
 
 import glob
 import re
@@ -10,7 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from crackfleet.errors import StorageError, UsageError
-from crackfleet.storage import Location, Where
+from crackfleet.storage import Where
 from crackfleet.tables.folder import ALL, PER_BRIDGE, TABLES, Tables, open_tables
 from crackfleet.words import ids_meant
 
@@ -22,7 +22,10 @@ _OFFLINE = {"autoinstall_known_extensions": False, "python_enable_replacements":
 def connect(
     where: Where, bridge_id: str | None = None, only: Collection[str] = TABLES
 ) -> duckdb.DuckDBPyConnection:
-    """With `bridge_id`, every view holds just that bridge, and no other's files are opened."""
+    """Returns a DuckDB connection with a view for each table in `only`.
+
+    With `bridge_id`, every view holds just that bridge, and no other's files are opened.
+    """
     tables = open_tables(where)
     connection = duckdb.connect(config={**_OFFLINE})
     connection.execute("set TimeZone = 'UTC'")
@@ -37,30 +40,34 @@ def connect(
     for name in only:
         rows = connection.read_parquet(_pattern(tables, name, bridge_id), hive_partitioning=False)
         if bridge_id is not None and "bridge_id" in rows.columns:
-            rows = rows.filter(
-                duckdb.ColumnExpression("bridge_id") == duckdb.ConstantExpression(bridge_id)
-            )
+            wanted = duckdb.ConstantExpression(bridge_id)
+            rows = rows.filter(duckdb.ColumnExpression("bridge_id") == wanted)
         rows.create_view(name)
     return connection
 
 
 def run_sql(where: Where, sql: str, bridge_id: str | None = None) -> duckdb.DuckDBPyRelation | None:
-    """Opens only the tables that `sql` names: listing a fleet's files outlasts most queries."""
+    """Runs `sql` on the tables, and returns its rows if it has any.
+
+    It opens only the tables that `sql` names, since listing a fleet's files outlasts most queries.
+    """
     words = set(re.findall(r"\w+", sql.lower()))
     about_all = words & {"show", "describe", "information_schema", "duckdb_columns", "pragma"}
     return connect(where, bridge_id, TABLES if about_all else words & TABLES.keys()).sql(sql)
 
 
 def stream(found: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+    """Yields a query's rows, fetching them in batches."""
     for batch in found.to_arrow_reader(BATCH_ROWS):
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 @contextmanager
 def explained() -> Iterator[None]:
+    """Turns the errors of DuckDB and Arrow into errors that are worded for the user."""
     try:
         yield
-    except (duckdb.Error, pa.ArrowException, OSError) as error:  # Arrow passes on later ones
+    except (duckdb.Error, pa.ArrowException, OSError) as error:  # Arrow raises those met mid-stream
         kind = StorageError if isinstance(error, duckdb.IOException) else UsageError
         cause = " ".join(str(error).partition("\nLINE")[0].split())
         if table := re.search(r"Table with name (\S+) does not exist", cause):
@@ -69,13 +76,10 @@ def explained() -> Iterator[None]:
 
 
 def _pattern(tables: Tables, name: str, bridge_id: str | None) -> str:
+    """Returns the glob that matches a table's files, or just those of one bridge."""
     folder = tables.root / name
     if name not in PER_BRIDGE:
-        return _literal(folder / ALL)
+        return glob.escape((folder / ALL).url)
     if bridge_id is None:
-        return f"{_literal(folder)}/*.parquet"
-    return _literal(tables.bridge_file(name, bridge_id))
-
-
-def _literal(file: Location) -> str:
-    return glob.escape(file.url)
+        return f"{glob.escape(folder.url)}/*.parquet"
+    return glob.escape(tables.bridge_file(name, bridge_id).url)

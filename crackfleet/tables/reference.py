@@ -1,4 +1,4 @@
-"""The column reference in Markdown: `python -m crackfleet.tables.reference > docs/columns.md`."""
+"""Prints the column reference: `python -m crackfleet.tables.reference > docs/columns.md`."""
 
 from typing import get_type_hints
 
@@ -7,6 +7,7 @@ from crackfleet.tables.parquet import schema_of
 
 
 def column_reference() -> str:
+    """Returns a Markdown page that describes every column of every table."""
     lines = ["# Columns", "", "Written by `make docs` from the schemas in `crackfleet/tables/`."]
     for name, row in TABLES.items():
         hints = get_type_hints(row, include_extras=True)

@@ -1,4 +1,4 @@
-"""The public tables. This one definition gives the Parquet schemas and docs/columns.md."""
+"""Defines the public tables. This one definition gives the Parquet schemas and docs/columns.md."""
 
 import datetime
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ MaterialUsed = Column[Material | None, "Chooses the width limits. Null when it w
 
 
 class Review(StrEnum):
+    """The status that an engineer's corrections give a crack."""
+
     CONFIRMED = "confirmed"
     GAUGED = "gauged"
     NOT_A_CRACK = "not_a_crack"
@@ -163,6 +165,8 @@ class InspectionRow:
 
 
 class Outcome(StrEnum):
+    """How a run ended, or that it is still running."""
+
     RUNNING = "running"
     DONE = "done"
     DONE_WITH_FAULTS = "done_with_faults"

@@ -1,4 +1,4 @@
-"""What has been read of each bridge, under TABLES/_store. The public tables derive from it.
+"""Keeps what has been read of each bridge, under TABLES/_store. The public tables derive from it.
 
 Workers add files to a bridge's journal. The run that holds the lock moves them into the bridge's
 results and state. Each step can be repeated, so a kill between any two loses nothing.
@@ -28,20 +28,14 @@ from crackfleet.records import (
 )
 from crackfleet.storage import Location
 from crackfleet.tables.folder import Tables, bridge_key
-from crackfleet.tables.parquet import (
-    FORMAT_VERSION,
-    encode,
-    read_records,
-    require_format,
-    to_table,
-)
+from crackfleet.tables.parquet import FORMAT_VERSION, encode_records, read_records, require_format
 
 type ResultKey = tuple[str | None, str, float | None]  # content hash, model version and given scale
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """What one run made of one path."""
+    """The outcome of one run's try at one path."""
 
     path: str
     kind: Kind
@@ -57,6 +51,7 @@ class Attempt:
 
     @property
     def key(self) -> ResultKey:
+        """Returns the key of the result that this attempt stands for."""
         return self.content_hash, self.model_version, self.given_mm_per_px
 
 
@@ -70,11 +65,14 @@ class JournalEntry:
 
 @dataclass(frozen=True)
 class FileHistory:
+    """The latest attempt at a path, and the last one that scored it."""
+
     latest: Attempt
     good: Attempt | None  # the last that was scored; an unreadable file does not replace it
 
 
 def record_attempt(files: dict[str, FileHistory], attempt: Attempt) -> None:
+    """Makes an attempt the latest in its path's history, unless it is out of date."""
     earlier = files.get(attempt.path)
     if earlier and earlier.latest.run_id > attempt.run_id and earlier.latest.stamp != attempt.stamp:
         return  # from a worker that outlived its run
@@ -93,6 +91,7 @@ class Document[Value]:
         self._tables, self._file, self._adapter = tables, file, adapter
 
     def load(self) -> Value:
+        """Reads the value. An absent file gives the value's defaults."""
         data = self._file.read_if_present()
         try:
             content = json.loads(data) if data is not None else {"format": FORMAT_VERSION}
@@ -122,26 +121,31 @@ class _StoredCrop:
 
 
 class BridgeStore:
+    """One bridge's folder in the store.
+
+    Each `*_file` method returns the arguments of `Tables.write`, and writes nothing itself.
+    """
+
     def __init__(self, tables: Tables, bridge_id: str) -> None:
         self._tables = tables
         self.folder = tables.store / "bridges" / bridge_key(bridge_id)
         self._journal = self.folder / "journal"
 
-    def append(self, notes: Sequence[JournalEntry]) -> None:
-        """Safe without the lock: each call makes a file of its own."""
+    def append(self, entries: Sequence[JournalEntry]) -> None:
+        """Adds entries to the journal. It needs no lock, as each call makes a file of its own."""
         file = self._journal / f"{uuid.uuid4().hex}.parquet"
-        file.write(encode(to_table(JournalEntry, notes)))
+        file.write(encode_records(JournalEntry, entries))
 
     def read_journal(self) -> tuple[list[str], list[JournalEntry]]:
-        """Its file names, and its notes from the oldest run on."""
+        """Returns the journal's file names, and its entries from the oldest run on."""
         names = self._journal.names()
         files = [self._journal / name for name in names if name.endswith(".parquet")]
         with ThreadPoolExecutor(8) as pool:
             parts = list(pool.map(lambda file: read_records(JournalEntry, file), files))
-        notes = [note for part in parts for note in part]
+        entries = [entry for part in parts for entry in part]
         # Within a run, a file that was read counts for more than a crash that was blamed on it.
-        notes.sort(key=lambda note: (note.attempt.run_id, note.attempt.content_hash is not None))
-        return names, notes
+        entries.sort(key=lambda one: (one.attempt.run_id, one.attempt.content_hash is not None))
+        return names, entries
 
     def clear_journal(self, names: Sequence[str]) -> None:
         with ThreadPoolExecutor(8) as pool:
@@ -152,51 +156,53 @@ class BridgeStore:
         return {(r.content_hash, r.model_version, r.given_mm_per_px): r for r in results}
 
     def results_file(self, results: dict[ResultKey, Result]) -> tuple[Location, bytes]:
-        return self.folder / "results.parquet", encode(to_table(Result, list(results.values())))
+        return self.folder / "results.parquet", encode_records(Result, list(results.values()))
 
     def read_matches(self) -> list[PhotoMatch]:
         return read_records(PhotoMatch, self.folder / "matches.parquet")
 
     def matches_file(self, matches: Sequence[PhotoMatch]) -> tuple[Location, bytes]:
-        return self.folder / "matches.parquet", encode(to_table(PhotoMatch, matches))
+        return self.folder / "matches.parquet", encode_records(PhotoMatch, matches)
 
     def read_viewpoints(self) -> list[Viewpoint]:
         return read_records(Viewpoint, self.folder / "places.parquet")
 
-    def viewpoints_file(self, places: Sequence[Viewpoint]) -> tuple[Location, bytes]:
-        return self.folder / "places.parquet", encode(to_table(Viewpoint, places))
+    def viewpoints_file(self, viewpoints: Sequence[Viewpoint]) -> tuple[Location, bytes]:
+        return self.folder / "places.parquet", encode_records(Viewpoint, viewpoints)
 
     def read_corrections(self) -> list[Correction]:
         return read_records(Correction, self.folder / "corrections.parquet")
 
     def corrections_file(self, corrections: Sequence[Correction]) -> tuple[Location, bytes]:
-        return self.folder / "corrections.parquet", encode(to_table(Correction, corrections))
+        return self.folder / "corrections.parquet", encode_records(Correction, corrections)
 
     def keep(self, name: str, extracts: Mapping[PhotoKey, PhotoExtract]) -> None:
-        """Safe without the lock, like `append`, and comes before it. The files never change."""
-        looks = [_StoredDescriptor(str(key), kept.surface) for key, kept in extracts.items()]
-        crops = [_StoredCrop(str(key), kept.crop) for key, kept in extracts.items() if kept.crop]
-        if looks:
-            (self.folder / f"looks/{name}.parquet").write(
-                encode(to_table(_StoredDescriptor, looks))
-            )
+        """Writes the surface descriptors and crops of photo extracts to files called `name`.
+
+        Like `append`, it needs no lock, and it must come before that. The files never change.
+        """
+        surfaces = [_StoredDescriptor(str(key), own.surface) for key, own in extracts.items()]
+        crops = [_StoredCrop(str(key), own.crop) for key, own in extracts.items() if own.crop]
+        if surfaces:
+            self._extracts("looks", name).write(encode_records(_StoredDescriptor, surfaces))
         if crops:
-            (self.folder / f"crops/{name}.parquet").write(encode(to_table(_StoredCrop, crops)))
+            self._extracts("crops", name).write(encode_records(_StoredCrop, crops))
 
     def read_descriptors(self, names: Collection[str]) -> dict[PhotoKey, SurfaceDescriptor]:
+        files = [self._extracts("looks", name) for name in names if name]
         with ThreadPoolExecutor(8) as pool:
-            parts = pool.map(
-                lambda name: self._kept(_StoredDescriptor, "looks", name), filter(None, names)
-            )
-            return {PhotoKey.parse(kept.key): kept.look for part in parts for kept in part}
+            parts = pool.map(lambda file: _read_required(_StoredDescriptor, file), files)
+            return {PhotoKey.parse(stored.key): stored.look for part in parts for stored in part}
 
     def read_crops(self, name: str) -> dict[PhotoKey, PackedCrop]:
-        return {
-            PhotoKey.parse(kept.key): kept.crop for kept in self._kept(_StoredCrop, "crops", name)
-        }
+        crops = _read_required(_StoredCrop, self._extracts("crops", name))
+        return {PhotoKey.parse(stored.key): stored.crop for stored in crops}
 
-    def _kept[Value](self, record: type[Value], folder: str, name: str) -> list[Value]:
-        file = self.folder / f"{folder}/{name}.parquet"
-        if not (records := read_records(record, file)):
-            raise CrackfleetError(f"{file}: it is missing; restore it from a backup")
-        return records
+    def _extracts(self, folder: str, name: str) -> Location:
+        return self.folder / f"{folder}/{name}.parquet"
+
+
+def _read_required[Record](record: type[Record], file: Location) -> list[Record]:
+    if not (records := read_records(record, file)):
+        raise CrackfleetError(f"{file}: it is missing; restore it from a backup")
+    return records
