@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from crackfleet.errors import BadFileError, MissingError, UsageError
-from crackfleet.sections import explain
+from crackfleet.settings_base import explain
 from crackfleet.storage import Location, Where, locate
 
 FORMAT_VERSION = 1

@@ -20,7 +20,7 @@ from pydantic import (
 from crackfleet.archive.settings import Archive
 from crackfleet.errors import MissingError, UsageError
 from crackfleet.fusion.settings import Fusion
-from crackfleet.sections import Section, explain
+from crackfleet.settings_base import Section, explain
 from crackfleet.states import Limits, WidthLimits
 from crackfleet.storage import Where, locate
 from crackfleet.texture.settings import TextureTraining

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import PositiveFloat, model_validator
 
-from crackfleet.sections import Section
+from crackfleet.settings_base import Section
 
 
 class Material(StrEnum):

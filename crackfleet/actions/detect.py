@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from crackfleet.archive.facts import Facts, parse_material
 from crackfleet.archive.listing import photos_in
 from crackfleet.archive.photos import decode_colour, decode_grey, open_photo, pixels_of_array
 from crackfleet.archive.scale import MM_PER_PX_RANGE, find_scale
+from crackfleet.archive.stated_facts import Facts, parse_material
 from crackfleet.archive.tags import read_tags
 from crackfleet.assessment.rating import rate
 from crackfleet.errors import BadFileError, StorageError, UsageError

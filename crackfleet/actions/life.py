@@ -9,8 +9,8 @@ from itertools import product
 import numpy as np
 
 from crackfleet.archive.dates import typed_date
-from crackfleet.archive.facts import parse_number
 from crackfleet.archive.spreadsheets import read_rows
+from crackfleet.archive.stated_facts import parse_number
 from crackfleet.assessment.fatigue import Life, Readings, remaining_lives
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.storage import Where, locate

@@ -11,8 +11,8 @@ import numpy as np
 
 from crackfleet.archive.clip_files import CAMERA
 from crackfleet.archive.decoders import silent_opencv
-from crackfleet.archive.facts import parse_number
 from crackfleet.archive.spreadsheets import key_of
+from crackfleet.archive.stated_facts import parse_number
 from crackfleet.errors import BadFileError
 from crackfleet.records import DepthCamera
 

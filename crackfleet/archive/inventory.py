@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from crackfleet.archive import national
-from crackfleet.archive.facts import Facts, parse_material, parse_number
+from crackfleet.archive import national_inventory as national
 from crackfleet.archive.listing import INVENTORY
 from crackfleet.archive.spreadsheets import read_rows
+from crackfleet.archive.stated_facts import Facts, parse_material, parse_number
 from crackfleet.errors import BadFileError
 from crackfleet.words import loose_id
 

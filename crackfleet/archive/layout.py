@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from crackfleet.archive.dates import folder_date, has_date
-from crackfleet.archive.facts import Facts
 from crackfleet.archive.names import folders_above
 from crackfleet.archive.settings import FIELD, USUAL_LAYOUT, Archive, PathFacts
+from crackfleet.archive.stated_facts import Facts
 from crackfleet.errors import BadFileError
 
 NO_BRIDGE = ""  # files that lie above the bridges' folders

@@ -2,7 +2,7 @@
 
 import math
 
-from crackfleet.archive.facts import Facts
+from crackfleet.archive.stated_facts import Facts
 from crackfleet.records import CameraTags, Scale
 
 MM_PER_PX_RANGE = (0.001, 100.0)

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from crackfleet.archive.scale import DISTANCE_RANGE_M, MM_PER_PX_RANGE
-from crackfleet.sections import Section
+from crackfleet.settings_base import Section
 from crackfleet.states import Material
 
 USUAL_LAYOUT = "{bridge}/{date}"

@@ -5,9 +5,15 @@ from typing import Any
 
 import yaml
 
-from crackfleet.archive.facts import Facts, Topic, parse_material, parse_number, unreadable_facts
 from crackfleet.archive.scale import DISTANCE_RANGE_M, MM_PER_PX_RANGE
 from crackfleet.archive.spreadsheets import key_of
+from crackfleet.archive.stated_facts import (
+    Facts,
+    Topic,
+    parse_material,
+    parse_number,
+    unreadable_facts,
+)
 from crackfleet.errors import BadFileError
 
 MAX_SIDECAR_BYTES = 256 * 1024

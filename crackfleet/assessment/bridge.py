@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from crackfleet.archive.layout import Layout
-from crackfleet.assessment.bridge_state import BridgeState
+from crackfleet.assessment.bridge_rows import bridge_row, inspection_row
 from crackfleet.assessment.corrections import by_content, correct_track, with_restored_cracks
 from crackfleet.assessment.forecast import with_forecast
 from crackfleet.assessment.growth import RatedSightings, measure_growth, reference_scale
@@ -14,13 +14,13 @@ from crackfleet.assessment.observation_rows import crack_row, observation_row
 from crackfleet.assessment.observations import Observation, list_observations
 from crackfleet.assessment.priority import summarise
 from crackfleet.assessment.rated_cracks import RatedCrack, rate_cracks
-from crackfleet.assessment.totals import bridge_row, inspection_row
+from crackfleet.assessment.stored_state import BridgeState
 from crackfleet.assessment.track_rows import best_sighting, reading_row, trend_of, trend_row
 from crackfleet.assessment.yearly_views import YearlyView, yearly_views
 from crackfleet.geometry import pack_homography
 from crackfleet.matching.outlines import Outline, outlines
 from crackfleet.matching.photo_graph import Photo, PhotoGraph
-from crackfleet.matching.scales import PassedScale, pass_scales
+from crackfleet.matching.scale_transfer import PassedScale, pass_scales
 from crackfleet.matching.tracks import Sighting, find_tracks, name_tracks
 from crackfleet.matching.viewpoints import viewpoints
 from crackfleet.records import (

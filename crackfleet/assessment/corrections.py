@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from crackfleet.assessment.anchors import applies_to, has_branched
+from crackfleet.assessment.correction_targets import applies_to, has_branched
 from crackfleet.assessment.growth import RatedSightings
 from crackfleet.assessment.rated_cracks import RatedCrack
 from crackfleet.assessment.rating import Rating, states_of

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from crackfleet.assessment.changes import LENGTH_SHARE
+from crackfleet.assessment.growth_rates import Z_90, Rate
 from crackfleet.assessment.life import normal_quantiles, paris_age, years_to_go
 from crackfleet.assessment.priors import sum_rates
-from crackfleet.assessment.rates import Z_90, Rate
 from crackfleet.records import RatePrior, RateSums
 from crackfleet.settings import Settings
 from crackfleet.states import State, is_steel_element

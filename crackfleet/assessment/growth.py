@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crackfleet.assessment.changes import Series, compare
+from crackfleet.assessment.growth_rates import Rate, fit_rate, has_fallen, has_risen, temperature_px
 from crackfleet.assessment.life import PARIS_POWER, paris_age
 from crackfleet.assessment.rated_cracks import RatedCrack
-from crackfleet.assessment.rates import Rate, fit_rate, has_fallen, has_risen, temperature_px
 from crackfleet.matching.outlines import Outline
 from crackfleet.matching.tracks import Sighting
 from crackfleet.settings import Trends

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from crackfleet.assessment.rates import Rate
+from crackfleet.assessment.growth_rates import Rate
 from crackfleet.records import RatePrior
 
 FUTURE_SPREAD = 0.2  # an allowance on the log rate, since a crack need not keep its pace

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from crackfleet.archive.dates import typed_date
-from crackfleet.archive.facts import Facts
 from crackfleet.archive.layout import Layout, inspection_dates
 from crackfleet.archive.names import VIDEOS, suffix_of
 from crackfleet.archive.scale import find_scale
-from crackfleet.assessment.bridge_state import BridgeState
+from crackfleet.archive.stated_facts import Facts
+from crackfleet.assessment.stored_state import BridgeState
 from crackfleet.errors import BadFileError
 from crackfleet.records import CameraTags, Kind, Result, Scale, Status
 from crackfleet.tables.store import Attempt, FileHistory, ResultKey

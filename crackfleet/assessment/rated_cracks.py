@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from crackfleet.assessment.observations import Observation
 from crackfleet.assessment.rating import Rating, rate
-from crackfleet.matching.scales import PassedScale
+from crackfleet.matching.scale_transfer import PassedScale
 from crackfleet.records import Crack, Result
 from crackfleet.states import Limits
 from crackfleet.tables.schema import Review

@@ -61,7 +61,7 @@ def nightly(
     json: Json = False,
 ) -> None:
     """Keep the tables up to date on a schedule, with Prefect, and send alerts."""
-    from crackfleet.flows.night import Night
+    from crackfleet.flows.night_settings import Night
     from crackfleet.flows.start import run_once, serve
 
     night = Night(archive, out, config, max_hours)

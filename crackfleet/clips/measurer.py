@@ -14,7 +14,7 @@ from crackfleet.clips.tracker import ClipTracker
 from crackfleet.fusion.settings import FRAMES, Framing
 from crackfleet.fusion.windows import Window, cut_window
 from crackfleet.geometry import chain_homographies, transform_points
-from crackfleet.matching.extracts import extract_photo
+from crackfleet.matching.photo_extracts import extract_photo
 from crackfleet.records import Crack, Frame, PhotoExtract
 from crackfleet.vision.detector import Detector, likeliest_spot
 from crackfleet.vision.surface import square_on, with_depth

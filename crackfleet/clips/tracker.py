@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crackfleet.clips.followed import MIN_SHARED, FollowedCrack, FrameSighting
+from crackfleet.clips.followed_crack import MIN_SHARED, FollowedCrack, FrameSighting
 from crackfleet.geometry import chain_homographies, inside, translation
 from crackfleet.matching.registration import register
 from crackfleet.records import Crack, SurfaceDescriptor

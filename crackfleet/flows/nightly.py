@@ -16,7 +16,7 @@ import crackfleet
 from crackfleet.actions.alerts import announce
 from crackfleet.errors import ConflictError, CrackfleetError, TransientError
 from crackfleet.flows.failures import report_failure, resend_failures
-from crackfleet.flows.night import Night, failure_webhook
+from crackfleet.flows.night_settings import Night, failure_webhook
 from crackfleet.flows.summary import summary
 from crackfleet.pipelines.jobs import score_as_job
 from crackfleet.scoring.engine import OnProgress

@@ -4,7 +4,7 @@ import logging
 from typing import cast
 
 from crackfleet.errors import ConflictError
-from crackfleet.flows.night import FIRST_WEBHOOK_VARIABLE, Night
+from crackfleet.flows.night_settings import FIRST_WEBHOOK_VARIABLE, Night
 from crackfleet.flows.server import prefect_api
 from crackfleet.host import environment
 from crackfleet.scoring.run import check_places

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from crackfleet.sections import Section
+from crackfleet.settings_base import Section
 
 FRAMES = 16  # in a window
 type BranchName = Literal["graph", "rgb", "depth"]

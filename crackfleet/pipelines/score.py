@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crackfleet.archive.listing import Listing
-from crackfleet.pipelines.engine import RayEngine
+from crackfleet.pipelines.ray_engine import RayEngine
 from crackfleet.scoring.engine import OnProgress
 from crackfleet.scoring.run import Request, run
 from crackfleet.settings import Settings, load_settings

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from crackfleet.archive.facts import parse_number
 from crackfleet.archive.spreadsheets import FORMULA_STARTS, key_of, read_rows
+from crackfleet.archive.stated_facts import parse_number
 from crackfleet.errors import BadFileError
 from crackfleet.records import Verdict
 from crackfleet.storage import Where, locate

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
-from crackfleet.assessment.anchors import applies_to
+from crackfleet.assessment.correction_targets import applies_to
 from crackfleet.assessment.corrections import by_content
 from crackfleet.assessment.rated_cracks import crack_id
 from crackfleet.bundles import load_card

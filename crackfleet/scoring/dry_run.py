@@ -11,8 +11,8 @@ from crackfleet.archive.layout import inspection_dates
 from crackfleet.archive.photos import open_photo
 from crackfleet.archive.scale import find_scale
 from crackfleet.archive.tags import read_tags
-from crackfleet.assessment.bridge_state import BridgeState
 from crackfleet.assessment.observations import own_date
+from crackfleet.assessment.stored_state import BridgeState
 from crackfleet.errors import BadFileError, StorageError
 from crackfleet.records import CameraTags, Kind, Status
 from crackfleet.scoring.job import FileTask, Job

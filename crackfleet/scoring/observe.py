@@ -19,7 +19,7 @@ from crackfleet.archive.photos import decode_grey, open_photo
 from crackfleet.archive.sources import COLD, Source
 from crackfleet.archive.tags import read_tags
 from crackfleet.errors import BadFileError, ColdStorageError, StorageError
-from crackfleet.matching.extracts import extract_photo
+from crackfleet.matching.photo_extracts import extract_photo
 from crackfleet.records import Examination, PhotoExtract, PhotoKey, Result, Status
 from crackfleet.scoring.engine import BatchReport, Models
 from crackfleet.scoring.job import FileTask, Job

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from crackfleet.archive.facts import Facts, unreadable_facts
 from crackfleet.archive.inventory import MAX_INVENTORY_BYTES, parse_inventory
 from crackfleet.archive.listing import INVENTORY, Listing
 from crackfleet.archive.sidecars import MAX_SIDECAR_BYTES, parse_sidecar
+from crackfleet.archive.stated_facts import Facts, unreadable_facts
 from crackfleet.errors import BadFileError, MissingError, StorageError, UsageError
 from crackfleet.scoring.job import Job
 from crackfleet.storage import Entry, Location, locate

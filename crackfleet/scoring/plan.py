@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 
 from crackfleet import __version__
 from crackfleet.archive.clip_files import has_depth, lost_a_part
-from crackfleet.archive.facts import Facts
 from crackfleet.archive.layout import Layout
 from crackfleet.archive.listing import Listing, is_sidecar
 from crackfleet.archive.names import folders_above
 from crackfleet.archive.sources import COLD, Source, sources
-from crackfleet.assessment.bridge_state import BridgeState, state_file
+from crackfleet.archive.stated_facts import Facts
+from crackfleet.assessment.stored_state import BridgeState, state_file
 from crackfleet.records import Kind, Status
 from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.owner_facts import read_inventory, read_sidecar

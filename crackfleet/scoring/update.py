@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from crackfleet.archive.sources import COLD
 from crackfleet.assessment.bridge import Assessment, StoredBridge, assess_bridge
-from crackfleet.assessment.bridge_state import BridgeState, state_file
 from crackfleet.assessment.forecast import rate_sums
+from crackfleet.assessment.stored_state import BridgeState, state_file
 from crackfleet.assessment.yearly_views import YearlyView, fingerprint
 from crackfleet.bundles import Bundle
 from crackfleet.errors import CrackfleetError

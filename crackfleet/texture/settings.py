@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from crackfleet.sections import Section
+from crackfleet.settings_base import Section
 
 HUB_MODEL = "timm/mobilenetv3_large_100.ra_in1k"
 type Inputs = Literal["words", "image", "both"]

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from crackfleet.sections import Section
+from crackfleet.settings_base import Section
 
 
 class Detection(Section):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crackfleet.archive.facts import Facts, merge
 from crackfleet.archive.inventory import parse_inventory
+from crackfleet.archive.stated_facts import Facts, merge
 from crackfleet.errors import BadFileError
 from tests.site import photo
 

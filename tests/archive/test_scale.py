@@ -6,9 +6,9 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 from PIL.TiffImagePlugin import IFDRational
 
-from crackfleet.archive.facts import Facts
 from crackfleet.archive.photos import open_photo
 from crackfleet.archive.scale import find_scale
+from crackfleet.archive.stated_facts import Facts
 from crackfleet.archive.tags import read_tags
 from crackfleet.records import CameraTags
 from tests.site import jpeg

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackfleet.archive.dates import folder_date
-from crackfleet.archive.facts import Facts, merge
 from crackfleet.archive.inventory import parse_inventory
 from crackfleet.archive.sidecars import parse_sidecar
+from crackfleet.archive.stated_facts import Facts, merge
 from crackfleet.errors import BadFileError
 
 DATES = st.dates(datetime.date(1950, 1, 1), datetime.date(2099, 12, 31))

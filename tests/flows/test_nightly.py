@@ -3,11 +3,11 @@ import json
 import pytest
 
 from crackfleet.errors import ConflictError, MissingError, TransientError, UsageError
-from crackfleet.flows.night import Night
+from crackfleet.flows.night_settings import Night
 from crackfleet.flows.server import prefect_api
 from crackfleet.flows.start import run_once
 from crackfleet.pipelines import launcher
-from crackfleet.pipelines.engine import RayEngine
+from crackfleet.pipelines.ray_engine import RayEngine
 from tests.servers import Receiver
 from tests.site import photo
 

@@ -9,10 +9,10 @@ from itertools import islice
 import numpy as np
 
 from crackfleet.archive.clips import find_clip, open_clip
-from crackfleet.archive.facts import parse_number
 from crackfleet.archive.photos import decode_colour
 from crackfleet.archive.scale import MM_PER_PX_RANGE
 from crackfleet.archive.spreadsheets import read_rows
+from crackfleet.archive.stated_facts import parse_number
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.fusion.settings import FRAMES
 from crackfleet.records import Frame

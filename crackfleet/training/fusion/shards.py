@@ -13,7 +13,7 @@ from crackfleet.errors import BadFileError, MissingError, UsageError
 from crackfleet.fusion.patches import FEATURES
 from crackfleet.fusion.settings import FRAMES, Framing
 from crackfleet.fusion.windows import Window
-from crackfleet.sections import explain
+from crackfleet.settings_base import explain
 from crackfleet.states import State, WidthLimits
 from crackfleet.storage import Location
 from crackfleet.tables.parquet import encode, read_records, to_table

@@ -6,9 +6,9 @@ from pathlib import PurePosixPath
 
 from pydantic import TypeAdapter
 
-from crackfleet.archive.facts import Facts, merge
 from crackfleet.archive.layout import Layout
 from crackfleet.archive.names import folders_above
+from crackfleet.archive.stated_facts import Facts, merge
 from crackfleet.records import Kind, Status, TrackAnchor
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import BridgeStore, Document, FileHistory, JournalEntry, record_attempt

@@ -4,7 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from crackfleet.archive.facts import Facts
+from crackfleet.archive.stated_facts import Facts
 from crackfleet.assessment.observation_rows import widest_mm
 from crackfleet.records import Flaw, Status
 from crackfleet.states import Limits, State, worst

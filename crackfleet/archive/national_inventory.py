@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from crackfleet.archive.facts import Facts
+from crackfleet.archive.stated_facts import Facts
 from crackfleet.states import Material
 
 ID = "structure_number_008"
