@@ -37,3 +37,18 @@ class BadFileError(CrackfleetError):
 
 class ConflictError(StorageError, TransientError):
     """Another writer holds the lock, or changed the file first."""
+
+
+class DamagedError(CrackfleetError):
+    """A file that crackfleet wrote can no longer be read."""
+
+
+class ConsentError(UsageError):
+    """The job would remove much, and the user has not agreed to that."""
+
+    def __init__(self, loss: str) -> None:
+        super().__init__(loss)
+        self.loss = loss
+
+    def __str__(self) -> str:
+        return f"{self.loss}; check that the whole archive is mounted, and then add --yes"

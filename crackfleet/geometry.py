@@ -89,6 +89,16 @@ def overlap(shape: tuple[int, ...], homography: np.ndarray, other_shape: tuple[i
     return float(inside(transform_points(_SAMPLES * shape[1::-1], homography), other_shape).mean())
 
 
+def shared_zoom(
+    shape: tuple[int, ...], homography: np.ndarray, other_shape: tuple[int, ...]
+) -> float:
+    """Returns the zoom from a photo to another, amid the area that they share, or else NaN."""
+    points = _SAMPLES * shape[1::-1]
+    if (shared := inside(transform_points(points, homography), other_shape)).any():
+        return zoom_at(homography, points[shared].mean(axis=0))
+    return math.nan
+
+
 def branches(centreline: bytes) -> list[np.ndarray]:
     """Returns the points of each branch of a WKB centreline."""
     parts = shapely.get_parts(shapely.from_wkb(centreline))

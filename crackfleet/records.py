@@ -255,7 +255,7 @@ class Viewpoint:
     path: str
     key: str
     kept_in: str
-    homography: bytes  # from the pixels of the track's latest best photo
+    homography: bytes  # from the pixels of the photo that sets the track's state
 
 
 class TrackAnchor(NamedTuple):

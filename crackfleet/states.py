@@ -36,6 +36,11 @@ class State(StrEnum):
         """Returns 0 for `none` up to 3 for `macro`, or None for a state without a rating."""
         return RATED.index(self) if self in RATED else None
 
+    @property
+    def rank(self) -> int:
+        """Returns a number that is greater for a worse state."""
+        return _RANKS[self]
+
 
 RATED = (State.NONE, State.MICRO, State.MEDIUM, State.MACRO)
 _RANKS = {state: rank for rank, state in enumerate(State)}

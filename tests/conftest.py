@@ -40,6 +40,12 @@ def site(tmp_path):
     return Site(tmp_path / "archive", tmp_path / "tables")
 
 
+@pytest.fixture
+def scaled(site):
+    site.put("inspection.yaml", "mm_per_px: 0.1")
+    return site
+
+
 @pytest.fixture(scope="session")
 def fleet(tmp_path_factory):
     """The demo's fleet, scored. Copy it before changing it."""

@@ -47,3 +47,20 @@ def trend(site, settings=None):
     site.score(settings)
     (row,) = site.rows("trends")
     return row
+
+
+def tapered(wide_px, thin_px=2, on=None):
+    """A crack across the wall whose right third is wide. `LEFT` aims a photo at the rest."""
+    path = line(820, 0)
+    widths = np.interp(path[:, 0], (620, 720), (thin_px, wide_px))
+    return cracked(widths, path, on)
+
+
+WHOLE, LEFT = {"shape": (480, 900)}, {"shape": (480, 520), "centre_px": (-250, 0)}
+
+
+def verdict(site, settings=None, bridge="1"):
+    """A bridge's state and class."""
+    site.score(settings)
+    (row,) = (row for row in site.rows("bridges") if row["bridge_id"] == bridge)
+    return row["state"], row["priority_class"]

@@ -1,16 +1,17 @@
-"""Sends alerts for the macro and growing cracks that nobody has been told of yet.
+"""Sends alerts for the macro, growing and steel cracks that nobody has been told of yet.
 
 What has been noticed and the alerts that tell of it are saved in one write, and an alert leaves the
 outbox only once it was delivered. So none is lost, and only a kill in between repeats one.
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 
-from crackfleet.states import State
+from crackfleet.states import State, is_steel_element
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.history_schema import Trend, TrendRow
 from crackfleet.tables.parquet import read_records, read_table
@@ -24,9 +25,9 @@ DIGEST_LINES, DIGEST_FINDINGS = 10, 200
 
 @dataclass(frozen=True)
 class AlertedCrack:
-    """A crack that has newly become macro or growing, as an alert reports it."""
+    """A crack that is newly macro, growing or found in steel, as an alert reports it."""
 
-    became: tuple[str, ...]  # macro, growing or both
+    became: tuple[str, ...]  # of macro, growing and steel
     bridge_id: str
     track_id: str
     element: str | None
@@ -39,7 +40,7 @@ class AlertedCrack:
     def __str__(self) -> str:
         where = f" on {self.element}" if self.element else ""
         size = f", {self.max_width_mm:.2f} mm wide" if self.max_width_mm else ""
-        became = " and ".join(self.became)
+        became = " and ".join(self.became).replace("steel", "in steel")
         return f"Bridge {self.bridge_id}: a crack{where} is {became}{size} ({self.path})"
 
 
@@ -59,7 +60,7 @@ class _AlertLog:
     """What has been noticed so far, and the alerts that wait to be delivered."""
 
     stamps: dict[str, str] = field(default_factory=dict)  # of the files of `trends`, as last read
-    # By file: `macro/ID` and `growing/ID`, for a track's id and those of its sightings.
+    # By file: a condition and an id, as in `macro/ID`, for a track's id and those of its sightings.
     known: dict[str, set[str]] = field(default_factory=dict)
     last_run: str = ""
     outbox: list[Alert] = field(default_factory=list)
@@ -105,7 +106,7 @@ def _document(tables: Tables) -> Document[_AlertLog]:
 
 
 def _notice(tables: Tables, log: _AlertLog) -> Iterator[AlertedCrack]:
-    """Yields the cracks that have newly become macro or growing, and records them in `log`.
+    """Yields the cracks that newly meet a condition, and records them in `log`.
 
     It reads only the bridges that were rewritten since the last call.
     """
@@ -132,8 +133,9 @@ def _notice(tables: Tables, log: _AlertLog) -> Iterator[AlertedCrack]:
 
 
 def _conditions(row: TrendRow) -> list[str]:
-    """Returns which of `macro` and `growing` hold for a crack that is still there."""
+    """Returns which of `macro`, `growing` and `steel` hold for a crack that is still there."""
     holds = {"macro": row.state is State.MACRO, "growing": row.widening or row.lengthening}
+    holds["steel"] = is_steel_element(row.material, row.material_source)
     return [name for name in holds if holds[name] and row.trend is not Trend.NOT_FOUND]
 
 
@@ -157,9 +159,11 @@ def _alerts(findings: list[AlertedCrack], tables: str, bulk: bool) -> list[Alert
     if not findings or (not bulk and len(findings) <= MOST_ALERTS):
         return [make_alert("crack", str(one), tables, one.track_id, [one]) for one in findings]
     findings.sort(key=lambda one: (-len(one.became), -(one.max_width_mm or 0), one.path))
-    macro, growing = (sum(name in one.became for one in findings) for name in ("macro", "growing"))
+    met = Counter(name for one in findings for name in one.became)
+    steel = f", and {met['steel']:,} in steel" if met["steel"] else ""
+    totals = f"{met['macro']:,} macro and {met['growing']:,} growing{steel}"
     bridges = count(len({one.bridge_id for one in findings}), "bridge")
-    lines = [f"Newly found on {bridges}: {macro:,} macro and {growing:,} growing. The worst:"]
+    lines = [f"Newly found on {bridges}: {totals}. The worst:"]
     text = "\n".join([*lines, *map(str, findings[:DIGEST_LINES])])
     occasion = " ".join(one.track_id for one in findings)
     return [make_alert("digest", text, tables, occasion, findings[:DIGEST_FINDINGS])]

@@ -54,6 +54,19 @@ def typed_date(text: str, order: str | None = None) -> datetime.date:
     return readings.pop()
 
 
+def today() -> datetime.date:
+    return datetime.datetime.now(datetime.UTC).date()
+
+
+def require_past(day: datetime.date | None) -> None:
+    """Refuses a date in the future, which would stay a bridge's latest. Time zones get a day."""
+    if day and (day - today()).days > 1:
+        raise BadFileError(
+            f"its date, {day}, is in the future; mend the name of its folder, or if that has no "
+            "date, put `date: 2026-05-04` in an inspection.yaml beside it"
+        )
+
+
 def has_date(name: str) -> bool:
     return bool(_all_readings(name, None))
 

@@ -1,4 +1,4 @@
-"""Reads the inventory, which is bridges.csv or the National Bridge Inventory's file."""
+"""Reads the inventory: the owner's own table, or the National Bridge Inventory's file."""
 
 import difflib
 import functools
@@ -7,14 +7,23 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from crackfleet.archive import national_inventory as national
-from crackfleet.archive.listing import INVENTORY
 from crackfleet.archive.spreadsheets import read_rows
 from crackfleet.archive.stated_facts import Facts, parse_material, parse_number
 from crackfleet.errors import BadFileError
+from crackfleet.states import Material
 from crackfleet.words import loose_id
 
 MAX_INVENTORY_BYTES = 1024**3
 _AXES = {("latitude", "lat"): 90, ("longitude", "lon", "long", "lng"): 180}
+_TYPE_COLUMN = re.compile(
+    r"(main_)?(bridge|span|(super)?structur(e|al)|construction)(_?(type|kind|form))?|type|kind"
+)
+_TYPE_WORDS = {
+    Material.PRESTRESSED: r"pre.?stress|(pre|post).?tension|\bps?c\b",
+    Material.STEEL: r"steel",
+    Material.TIMBER: r"timber|wood",
+    Material.REINFORCED: r"reinforced|\brc\b",
+}
 _ROUNDED = re.compile(r"(\d)[.,](\d+)e\+(\d\d)", re.IGNORECASE)  # how Excel saves a long number
 
 
@@ -58,14 +67,26 @@ def _require_spelt(header: tuple[str, ...]) -> None:
 def _facts(cells: dict[str, str]) -> Facts:
     facts = Facts(name=cells.get("name") or cells.get("bridge_name") or None)
     try:
-        if text := cells.get("material"):
-            facts = replace(facts, material=parse_material(text), material_source="inventory")
+        text = cells.get("material")
+        if material := parse_material(text) if text else _material_of_type(cells):
+            facts = replace(facts, material=material, material_source="inventory")
     except BadFileError as error:
-        facts = replace(facts, unknown=("material",), problems=(f"{INVENTORY}: {error}",))
+        facts = replace(facts, unknown=("material",), problems=(f"the inventory: {error}",))
     try:
         return replace(facts, position=_position(cells))
     except BadFileError as error:
-        return replace(facts, problems=(*facts.problems, f"{INVENTORY}: {error}"))
+        return replace(facts, problems=(*facts.problems, f"the inventory: {error}"))
+
+
+def _material_of_type(cells: dict[str, str]) -> Material | None:
+    """Returns the material that a column such as `Structure type` names, as in "Steel girder"."""
+    text = " ".join(cell for name, cell in cells.items() if _TYPE_COLUMN.fullmatch(name))
+    named = [material for material, words in _TYPE_WORDS.items() if re.search(words, text.lower())]
+    if len(named) > 1 and Material.REINFORCED in named:
+        named.remove(Material.REINFORCED)  # the deck of a span of another material
+    if len(named) > 1:
+        raise BadFileError(f"the type '{text}' names several materials; add a column material")
+    return named[0] if named else None
 
 
 def _position(cells: dict[str, str]) -> tuple[float, float] | None:
@@ -81,7 +102,7 @@ def _position(cells: dict[str, str]) -> tuple[float, float] | None:
 def _agreed(bridge_id: str, rows: set[Facts]) -> Facts:
     if len({(row.material, row.unknown) for row in rows}) == 1:
         return min(rows, key=repr)
-    problem = f"{INVENTORY}: bridge {bridge_id} has several rows, which differ in material"
+    problem = f"the inventory: bridge {bridge_id} has several rows, which differ in material"
     return Facts(unknown=("material",), problems=(problem,))
 
 
@@ -90,9 +111,9 @@ def _rounded_away(written_ids: Collection[str], rowless: Collection[str]) -> dic
     matches = filter(None, map(_ROUNDED.fullmatch, written_ids))
     rounded = {match[0].replace(",", ".").lower(): len(match[2]) for match in matches}
     decimals = set(rounded.values())
-    problem = "{}: a spreadsheet has rounded the id {}; save that column as text"
+    problem = "the inventory: a spreadsheet has rounded the id {}; save that column as text"
     return {
-        name: Facts(unknown=("material",), problems=(problem.format(INVENTORY, name),))
+        name: Facts(unknown=("material",), problems=(problem.format(name),))
         for name in rowless
         if name.isdecimal() and any(f"{float(name):.{n}e}" in rounded for n in decimals)
     }

@@ -5,7 +5,7 @@ import os
 import pickle
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import batched, chain, groupby
@@ -16,9 +16,11 @@ from crackfleet.archive.names import IMAGES, PHOTOS, folders_above, is_litter, s
 from crackfleet.archive.settings import USUAL_LAYOUT
 from crackfleet.errors import MissingError
 from crackfleet.storage import Entry, Location, Where, locate
+from crackfleet.words import loose_id
 
 SIDECARS = {"inspection.yaml", "inspection.yml", "inspection.yaml.txt"}
 INVENTORY = "bridges.csv"
+_OWN_INVENTORY = re.compile(r"bridges(\.csv)?\.(csv|tsv|txt|xls[xmb]?|ods|numbers)")
 _NATIONAL = re.compile(r"[a-z]{2}\d\d\.txt")  # as the FHWA names a state's file, such as AK19.txt
 PACK_ENTRIES = 4096
 MOST_PLAIN_FILES = 200_000
@@ -66,21 +68,35 @@ class Listing:
 
 
 def list_archive(
-    archive: Location, layout: Layout, only: Sequence[str] = (), may_be_single: bool = False
+    archive: Location, layout: Layout, only: Sequence[str] = (), known: Set[str] = frozenset()
 ) -> Listing:
     """Lists the files of every bridge, or of those in `only`.
 
-    With `may_be_single`, an archive that has no BRIDGE/DATE/ may turn out to be one bridge.
+    An archive that has no BRIDGE/DATE/ may turn out to be one bridge, unless others are `known`. A
+    known bridge keeps its id when its folder's name changes only in case or leading zeros.
     """
     usual = layout.settings.layout == USUAL_LAYOUT
-    entries = _entries(archive, only if usual and layout.name not in only else ())
-    if usual and may_be_single and set(only) <= {layout.name}:
+    may_be_single = usual and {*only, *known} <= {NO_BRIDGE, layout.name}
+    folders = only if usual and layout.name not in only else ()
+    listing = _list(_entries(archive, folders), layout, may_be_single)
+    if known.intersection(folders) - listing.bridges.keys():  # its folder may have another name
+        listing = _list(_entries(archive, ()), layout, may_be_single)
+    missing = {loose_id(name): name for name in sorted(known - listing.bridges.keys()) if name}
+    for name in sorted(listing.bridges.keys() - known):
+        if old := missing.pop(loose_id(name), None):
+            listing.bridges[old] = listing.bridges.pop(name)
+    if only:
+        listing.bridges = {name: own for name, own in listing.bridges.items() if name in only}
+    return listing
+
+
+def _list(entries: Iterator[Entry], layout: Layout, may_be_single: bool) -> Listing:
+    if may_be_single:
         entries, layout = _tried_as_single(entries, layout)
     listing = Listing(layout)
     entries = _of_bridges(entries, listing)
     for bridge_id, own in groupby(entries, lambda entry: layout.bridge_of(entry.path)):
-        if not only or bridge_id in only:
-            listing.bridges.setdefault(bridge_id, Entries()).extend(own)
+        listing.bridges.setdefault(bridge_id, Entries()).extend(own)
     return listing
 
 
@@ -98,6 +114,14 @@ def photos_in(where: Where) -> list[Where]:
 
 def is_sidecar(entry: Entry) -> bool:
     return entry.path.rpartition("/")[2].lower() in SIDECARS
+
+
+def inventories_in_order(listing: Listing) -> list[Entry]:
+    """Returns the inventories to read, the strongest last. bridges.csv hides its other forms."""
+    found = sorted(listing.inventories, key=lambda entry: entry.path)
+    own = [entry for entry in found if _OWN_INVENTORY.fullmatch(entry.path.lower())]
+    as_csv = [entry for entry in own if entry.path.lower() == INVENTORY]
+    return [entry for entry in found if entry not in own] + (as_csv or own)
 
 
 def is_camera(entry: Entry) -> bool:
@@ -134,7 +158,9 @@ def _of_bridges(entries: Iterable[Entry], listing: Listing) -> Iterator[Entry]:
     for entry in entries:
         if suffix_of(entry.path) in IMAGES or is_camera(entry):
             yield entry
-        elif entry.path.lower() == INVENTORY or _NATIONAL.fullmatch(entry.path.lower()):
+        elif _OWN_INVENTORY.fullmatch(entry.path.lower()) or _NATIONAL.fullmatch(
+            entry.path.lower()
+        ):
             listing.inventories.append(entry)
         elif is_sidecar(entry) and listing.layout.bridge_of(entry.path) == NO_BRIDGE:
             listing.upper_sidecars.append(entry)

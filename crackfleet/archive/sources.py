@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crackfleet.archive import names
 from crackfleet.archive.clip_files import MAX_FRAMES, clip_folders, clip_stamp
+from crackfleet.archive.dates import require_past
 from crackfleet.archive.layout import Layout
 from crackfleet.archive.listing import is_camera, is_sidecar
 from crackfleet.archive.names import suffix_of
@@ -75,6 +76,7 @@ def _source(
     day, verdict = None, _verdict(entry, files, twins)
     try:
         day = layout.date_of(entry.path, is_folder=bool(files) and entry not in files)
+        require_past(day)
     except BadFileError as error:
         verdict = verdict if entry.problem else Exclusion(Status.REJECTED, str(error))
     kind = Kind.CLIP if files else Kind.PHOTO

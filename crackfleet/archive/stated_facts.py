@@ -1,8 +1,10 @@
 """What the owner says of a bridge or a folder, and how nearer statements override farther ones."""
 
+import operator
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Literal
 from unicodedata import normalize
 
@@ -17,6 +19,13 @@ _MATERIALS = {material.value: material for material in Material} | {
     **dict.fromkeys(("pre_stressed", "pre_stressed_concrete"), Material.PRESTRESSED),
     "wood": Material.TIMBER,
 }
+_FIELDS: dict[Topic, tuple[str, ...]] = {
+    "scale": ("mm_per_px", "distance_m"),
+    "material": ("material", "material_source", "deck_material"),
+}
+# The inventory describes the main span. Piles are left out, since many are prestressed.
+_SUBSTRUCTURE = re.compile(r"\b(pier|abut|column|cap\b|footing|wing ?wall|bent|substruct)")
+_OTHER_PARTS = re.compile(r"\b(girder|beam|deck|slab|span|soffit|box|pile|diaphragm|superstruct)")
 
 
 @dataclass(frozen=True)
@@ -46,11 +55,28 @@ class Facts:
     def source_or_default(self) -> str | None:
         return self.material_source if self.material or "material" in self.unknown else "default"
 
+    @property
+    def states_material(self) -> bool:
+        """Returns whether the material is stated for the element, and not just for its bridge."""
+        return bool(self.material) and self.material_source in ("sidecar", "settings")
+
     def after(self, earlier: Facts | None) -> Facts:
-        """Returns the facts in force now. A file that became unreadable keeps its earlier ones."""
-        if self.unreadable and earlier is not None:
+        """Returns the facts in force now, given those that the same source stated before.
+
+        What has become unreadable, blank or wrong leaves the earlier facts in force.
+        """
+        if earlier is None:
+            return self
+        if self.unreadable:
             return replace(earlier, problems=self.problems)
-        return self
+        if self == Facts():
+            return earlier.without_faults()
+        kept = {name: getattr(earlier, name) for topic in self.unknown for name in _FIELDS[topic]}
+        unknown = tuple(topic for topic in self.unknown if topic in earlier.unknown)
+        return replace(self, **kept, unknown=unknown)
+
+    def without_faults(self) -> Facts:
+        return replace(self, unknown=(), problems=(), unreadable=False)
 
 
 def unreadable_facts(problem: str) -> Facts:
@@ -83,10 +109,24 @@ def merge(layers: Iterable[Facts]) -> Facts:
             unknown=tuple(topic for topic, source in topics if topic in source.unknown),
             problems=merged.problems + layer.problems,
         )
-    if merged.deck_material and re.search(r"\bdeck", merged.element or "", re.IGNORECASE):
-        known = tuple(topic for topic in merged.unknown if topic != "material")
-        return replace(merged, material=merged.deck_material, unknown=known)
-    return merged
+    return _for_element(merged)
+
+
+def _for_element(facts: Facts) -> Facts:
+    """Returns the facts with the inventory's material narrowed down to the photo's element."""
+    words = re.sub(r"[\W\d_]+", " ", (facts.element or "").lower())
+    if facts.deck_material and re.search(r"\bdeck", words):
+        known = tuple(topic for topic in facts.unknown if topic != "material")
+        return replace(facts, material=facts.deck_material, unknown=known)
+    is_below = _SUBSTRUCTURE.search(words) and not _OTHER_PARTS.search(words)
+    if is_below and facts.material and facts.material_source == "inventory":
+        return replace(facts, material=None, material_source=None)
+    return facts
+
+
+def shared_layers(first: Sequence[Facts], second: Sequence[Facts]) -> int:
+    """Returns how many layers, from the farthest on, two photos have in common."""
+    return len(list(takewhile(bool, map(operator.eq, first, second, strict=False))))
 
 
 def parse_material(text: str) -> Material:

@@ -2,6 +2,7 @@
 
 import datetime
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from crackfleet.matching.registration import is_same_surface
 
 MIN_COVERED = 0.8  # the share of a crack's length that the photos must cover
 BORDER_PX = 8
+PARTS = 3  # of a crack, each checked alone, since something may hide or fill just one
 SAME_DETAIL = 0.8  # less than this share of the other photo's detail is blur
 
 
@@ -24,38 +26,63 @@ class Visibility(Enum):
     UNSEEN = auto()  # too little of its place was photographed
 
 
-def look_for(outline: Outline, inspection: datetime.date, graph: PhotoGraph) -> Visibility:
-    """Returns what the photos of `inspection` prove about the crack that `outline` traces."""
-    covered, clear = np.zeros((2, len(outline.points)), bool)
-    width = float(np.nanmedian(outline.widths))
+class Search(NamedTuple):
+    """The outcome of looking for a stretch of a crack in one inspection's photos."""
+
+    visibility: Visibility
+    clear: np.ndarray  # the outline's points at which the photos show sound concrete
+    photos: list[Photo]  # those that would have shown the crack
+    has_line: bool  # they show a line there, which may be the crack, missed or filled with salts
+
+
+def look_for(
+    outline: Outline,
+    inspection: datetime.date,
+    graph: PhotoGraph,
+    stretch: np.ndarray | None = None,
+) -> Search:
+    """Returns what the photos of `inspection` prove about an outline, or about a mask of it."""
+    stretch = np.ones(len(outline.points), bool) if stretch is None else stretch
+    covered, clear, lined = np.zeros((3, len(outline.points)), bool)
+    width, photos = float(np.nanmedian(outline.widths[stretch])), []
     for sighting in outline.shown:
         own = np.linalg.inv(outline.to_reference[sighting])
         for photo, homography in graph.neighbours[sighting.photo].items():
             if photo.inspection != inspection:
                 continue
             points = transform_points(outline.points, homography @ own)
-            within = inside(points, photo.surface.shape, BORDER_PX)
+            within = stretch & inside(points, photo.surface.shape, BORDER_PX)
             if not (within & ~clear).any():
                 continue
-            back = np.linalg.inv(homography)
-            if not is_same_surface(photo.surface, sighting.photo.surface, back, points[within]):
+            surfaces = photo.surface, sighting.photo.surface, np.linalg.inv(homography)
+            if not is_same_surface(*surfaces, points[within]):
                 continue
             covered |= within
             width_px = width * zoom_at(homography @ own, outline.points[within].mean(axis=0))
-            if _would_show(photo, sighting.photo, width_px):
-                clear[within] |= ~photo.may_show(points[within])
-    length = outline.steps.sum()
-    if outline.steps[clear].sum() / length >= MIN_COVERED:
-        return Visibility.ABSENT
-    is_covered = outline.steps[covered].sum() / length >= MIN_COVERED
-    return Visibility.UNCLEAR if is_covered else Visibility.UNSEEN
+            # Another model may have other blind spots, and a frame lists only some of its cracks.
+            is_alike = photo.complete and photo.model == sighting.photo.model
+            if is_alike and resolves(photo, sighting.photo, width_px):
+                photos.append(photo)
+                for part in np.array_split(np.flatnonzero(within), PARTS):
+                    if len(part):
+                        lined[part] |= (shown := photo.may_show(points[part]))
+                        clear[part] |= ~shown & is_same_surface(
+                            *surfaces, points[part], closely=True
+                        )
+
+    def share(points: np.ndarray) -> float:
+        return float(outline.steps[points].sum() / outline.steps[stretch].sum())
+
+    unproven = Visibility.UNCLEAR if share(covered) >= MIN_COVERED else Visibility.UNSEEN
+    visibility = Visibility.ABSENT if share(clear) >= MIN_COVERED else unproven
+    return Search(visibility, clear, photos, share(lined & ~clear) > 1 - MIN_COVERED)
 
 
-def _would_show(photo: Photo, finder: Photo, width_px: float) -> bool:
-    """Tells whether `photo` would show a crack of this width that was found in `finder`.
+def resolves(photo: Photo, finder: Photo, width_px: float) -> bool:
+    """Tells whether `photo` is sharp enough for a crack this wide that was found in `finder`."""
+    return width_px >= max(VISIBLE_PX * blur_between(photo, finder) ** 2, photo.finest_px)
 
-    Another model may have other blind spots, so only a photo read by the same model counts.
-    """
-    blur = max(SAME_DETAIL * finder.surface.detail / photo.surface.detail, 1)
-    least_px = max(VISIBLE_PX * blur**2, photo.finest_px)
-    return photo.complete and photo.model == finder.model and width_px >= least_px
+
+def blur_between(photo: Photo, other: Photo) -> float:
+    """Returns 1 if a photo is about as sharp as another of its surface, and more if it is not."""
+    return max(SAME_DETAIL * other.surface.detail / photo.surface.detail, 1)

@@ -6,23 +6,22 @@ from itertools import groupby
 from typing import NamedTuple
 
 from crackfleet.archive.layout import Layout
+from crackfleet.archive.stated_facts import Facts
 from crackfleet.assessment.bridge_rows import bridge_row, inspection_row
-from crackfleet.assessment.corrections import by_content, correct_track, with_restored_cracks
+from crackfleet.assessment.corrections import by_content, with_restored_cracks
 from crackfleet.assessment.forecast import with_forecast
-from crackfleet.assessment.growth import RatedSightings, measure_growth, reference_scale
 from crackfleet.assessment.observation_rows import crack_row, observation_row
 from crackfleet.assessment.observations import Observation, list_observations
+from crackfleet.assessment.positions import bridge_position, far_photos
 from crackfleet.assessment.priority import summarise
-from crackfleet.assessment.rated_cracks import RatedCrack, rate_cracks
+from crackfleet.assessment.rated_cracks import RatedCrack, RatedSightings, rate_cracks
 from crackfleet.assessment.stored_state import BridgeState
-from crackfleet.assessment.track_rows import best_sighting, reading_row, trend_of, trend_row
-from crackfleet.assessment.yearly_views import YearlyView, yearly_views
-from crackfleet.geometry import pack_homography
-from crackfleet.matching.outlines import Outline, outlines
+from crackfleet.assessment.track import Surroundings, follow_track
+from crackfleet.assessment.track_rows import trend_row
+from crackfleet.assessment.yearly_views import YearlyView
 from crackfleet.matching.photo_graph import Photo, PhotoGraph
-from crackfleet.matching.scale_transfer import PassedScale, pass_scales
+from crackfleet.matching.scale_transfer import PassedScale, find_contradictions, pass_scales
 from crackfleet.matching.tracks import Sighting, find_tracks, name_tracks
-from crackfleet.matching.viewpoints import viewpoints
 from crackfleet.records import (
     Correction,
     PhotoKey,
@@ -34,9 +33,9 @@ from crackfleet.records import (
     Viewpoint,
 )
 from crackfleet.settings import Settings
-from crackfleet.states import is_steel_element
+from crackfleet.states import worst
 from crackfleet.tables.history_schema import BridgeRow, CorrectionRow, ReadingRow, TrendRow
-from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow, Review
+from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow
 from crackfleet.tables.store import ResultKey
 
 # Takes the yearly views of each track, and returns the fusion model's probabilities for each.
@@ -67,6 +66,7 @@ class Assessment:
     readings: list[ReadingRow] = field(default_factory=list)
     trends: list[TrendRow] = field(default_factory=list)
     corrections: list[CorrectionRow] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)  # that only the assessment shows, by path
     bridge: BridgeRow | None = None  # without its rank, which needs the fleet
 
 
@@ -83,7 +83,7 @@ def assess_bridge(
     for one in listed:
         one.result = one.result and with_restored_cracks(one.result, corrections)
     photos = _photos(listed, stored)
-    graph, passed = _match(photos, stored.matches)
+    graph, passed, faults = _match(photos, stored.matches)
     cracks = {
         one: rate_cracks(bridge_id, one, passed.get(one), settings.limits)
         for one in listed
@@ -92,43 +92,39 @@ def assess_bridge(
     rated = _by_sighting(photos, cracks)
     tracks = find_tracks(graph)
     found = Assessment(graph.matches, name_tracks(bridge_id, tracks, stored.state.marks))
-    by_track, in_force = {track.id: outlines(track) for track in tracks}, dict[Correction, str]()
-    for track_id, own in list(by_track.items()):
-        review, applied = correct_track(track_id, own, rated, corrections, settings.limits)
-        in_force |= dict.fromkeys(applied, track_id)
-        if review is Review.NOT_A_CRACK:
-            del by_track[track_id]
-
     dates = sorted({one.inspection for one in listed if one.inspection})
-    followed, views = {}, {}
-    for track_id, own in by_track.items():
-        readings = [reading_row(bridge_id, outline, rated) for outline in own]
-        last, scale = readings[-1], reference_scale(own, rated) if len(own) > 1 else None
-        steel_mm = last.length_mm if is_steel_element(last.material, last.material_source) else None
-        growth = measure_growth(own, rated, scale, steel_mm, settings.trends)
-        followed[track_id] = readings, trend_of(own, growth, dates, graph), growth
-        found.readings += readings
-        found.viewpoints += _viewpoints(track_id, own, rated, photos, graph)
-        if scale and (some := yearly_views(own, best_sighting(own[-1], rated), scale.mm_per_px)):
-            views[track_id] = some
-    fusion = classify(views)
-    found.trends = [
-        with_forecast(trend_row(*parts, fusion.get(track_id)), priors, settings)
-        for track_id, parts in followed.items()
-    ]
+    bridge = Surroundings(bridge_id, dates, graph, photos, rated, corrections, settings)
+    followed = {track.id: follow_track(track, bridge) for track in tracks}
+    fusion = classify({name: one.views for name, one in followed.items() if one.views})
+    for track_id, one in followed.items():
+        found.readings += one.readings
+        found.viewpoints += one.viewpoints
+        if one.summary:
+            row = trend_row(one.readings, *one.summary, fusion.get(track_id))
+            found.trends.append(with_forecast(row, priors, settings))
 
+    facts = stored.state.facts_of_bridge(listed[-1].latest.path, layout) if listed else Facts()
+    position = bridge_position(facts, listed)
+    for one, fault in [
+        *faults.items(),
+        *(far_photos(position, listed) if position else {}).items(),
+    ]:
+        one.add_fault(fault)
+        found.faults[one.path] = f"{one.path}: {fault}"
     for one in listed:
         found.observations.append(observation_row(bridge_id, one, cracks.get(one, ()), settings))
     found.cracks = [crack_row(bridge_id, crack) for some in cracks.values() for crack in some]
+    in_force = {made: name for name, one in followed.items() for made in one.corrections}
     for made in stored.corrections:
         found.corrections.append(CorrectionRow.of(bridge_id, made, in_force.get(made)))
     groups = groupby(found.observations, lambda row: row.inspection_id)
     found.inspections = [inspection_row(list(own), settings.limits) for name, own in groups if name]
     if bridge_id and listed:
-        facts = stored.state.facts_of_bridge(listed[-1].path, layout)
-        parts = found.observations, found.inspections, found.readings
-        row = bridge_row(bridge_id, facts, *parts, settings.limits)
-        found.bridge = summarise(row, found.trends)
+        previous = worst(one.previous_state for one in followed.values())
+        parts = position, found.observations, found.inspections, previous
+        found.bridge = summarise(
+            bridge_row(bridge_id, facts, *parts, settings.limits), found.trends
+        )
     return found
 
 
@@ -148,8 +144,11 @@ def _photos(listed: Sequence[Observation], stored: StoredBridge) -> dict[Photo, 
 
 def _match(
     photos: Mapping[Photo, Observation], matches: Sequence[PhotoMatch]
-) -> tuple[PhotoGraph, dict[Observation, PassedScale]]:
-    """Finds which photos overlap, and gives each that has no scale that of a matched one."""
+) -> tuple[PhotoGraph, dict[Observation, PassedScale], dict[Observation, str]]:
+    """Finds which photos overlap, and gives each that has no scale that of a matched one.
+
+    Also returns a fault for each photo whose own scale a matched one contradicts.
+    """
     given = {p: o.scale for p, o in photos.items() if p.complete and "scale" not in o.facts.unknown}
     can_pass = any(given.values())
 
@@ -158,10 +157,21 @@ def _match(
         return bool(first.cracks or second.cracks) or (can_pass and lacks_scale)
 
     graph = PhotoGraph(list(photos), matches, wanted)
-    passed = pass_scales(graph, given)
+    contradictions, faults = find_contradictions(graph, given), {}
+    for photo, (other, implied, overrules) in contradictions.items():
+        one = photos[photo]
+        assert one.scale
+        one.needs_review = True
+        faults[one] = (
+            f"its scale is {one.scale.mm_per_px:.3g} mm per pixel, but its match with "
+            f"{photos[other].path} gives {implied.given.mm_per_px:.3g}"
+            f"{', which is used' if overrules else ''}; mend the scale that is wrong"
+        )
+    overruled = {photo: own.implied for photo, own in contradictions.items() if own.overrules}
+    passed = pass_scales(graph, given, overruled)
     for photo, own in passed.items():
         photos[photo].scale = own.scale(photo.surface.shape)
-    return graph, {photos[photo]: own for photo, own in passed.items()}
+    return graph, {photos[photo]: own for photo, own in passed.items()}, faults
 
 
 def _by_sighting(
@@ -173,19 +183,3 @@ def _by_sighting(
         for photo, one in photos.items()
         for number, crack in enumerate(c for c in cracks[one] if c.crack.frame == photo.key.frame)
     }
-
-
-def _viewpoints(
-    track_id: str,
-    own: Sequence[Outline],
-    rated: RatedSightings,
-    photos: Mapping[Photo, Observation],
-    graph: PhotoGraph,
-) -> list[Viewpoint]:
-    """Returns, for each inspection, the photo that shows a track's widest spot."""
-    found, best = [], [best_sighting(outline, rated) for outline in own]
-    for photo, sighting, homography in viewpoints(own, best, graph):
-        crack_id = rated[sighting].crack_id if sighting else None
-        where = photos[photo].path, str(photo.key), photo.kept_in
-        found.append(Viewpoint(track_id, crack_id, *where, pack_homography(homography)))
-    return found

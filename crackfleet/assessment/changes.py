@@ -27,6 +27,9 @@ class Series(NamedTuple):
     values: np.ndarray
     errors: np.ndarray
 
+    def since(self, first: int) -> Series:
+        return Series(self.values[first:], self.errors[first:])
+
 
 class Comparison(NamedTuple):
     """A track's widths and lengths at the inspections that can be compared."""

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
+from crackfleet.assessment.changes import compare
+from crackfleet.assessment.growth_rates import has_risen
 from crackfleet.matching.outlines import Outline
 from crackfleet.records import Correction, Crack, Verdict
 
@@ -12,6 +14,7 @@ NEAR_PX = 8  # a point this near a centreline, plus half the crack's width, lies
 MOSTLY = 0.5
 # A dismissed line that gains this much, away from its own course, is put up for review again.
 BRANCH_PX, BRANCH_SHARE, OFF_COURSE_PX = 60, 0.2, 24
+WIDER, WIDER_Z = 1.5, 4.0  # so is one that widens by this factor, and by this many standard errors
 
 
 def applies_to(correction: Correction, crack: Crack) -> bool:
@@ -34,7 +37,19 @@ def _share_on(crack: Crack, other: Crack) -> float:
     return float(shapely.dwithin(shapely.from_wkb(other.centreline), points, reach_px).mean())
 
 
-def has_branched(dismissed: Outline, later: Sequence[Outline]) -> bool:
+def has_changed(dismissed: Outline, later: Sequence[Outline]) -> bool:
+    """Tells whether a dismissed line has since done what a joint or a stain would not."""
+    return _has_branched(dismissed, later) or any(_has_widened(dismissed, one) for one in later)
+
+
+def _has_widened(dismissed: Outline, later: Outline) -> bool:
+    if not (comparison := compare([dismissed, later])):
+        return False
+    widths = filter(None, (comparison.width, comparison.part))
+    return any(has_risen(own, WIDER_Z) and own.values[1] >= WIDER * own.values[0] for own in widths)
+
+
+def _has_branched(dismissed: Outline, later: Sequence[Outline]) -> bool:
     """Tells whether a real crack may since have joined a dismissed joint, and so its track."""
     middle = dismissed.points.mean(axis=0)
     across = np.linalg.svd(dismissed.points - middle, full_matrices=False)[2][-1]

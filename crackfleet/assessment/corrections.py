@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from crackfleet.assessment.correction_targets import applies_to, has_branched
-from crackfleet.assessment.growth import RatedSightings
-from crackfleet.assessment.rated_cracks import RatedCrack
+from crackfleet.assessment.correction_targets import applies_to, has_changed
+from crackfleet.assessment.rated_cracks import RatedCrack, RatedSightings
 from crackfleet.assessment.rating import Rating, states_of
 from crackfleet.matching.outlines import Outline
 from crackfleet.matching.tracks import Sighting
@@ -60,7 +59,7 @@ def correct_track(
     rated: RatedSightings,
     corrections: Mapping[str, list[Correction]],
     limits: Limits,
-) -> tuple[Review | None, list[Correction]]:
+) -> tuple[Review | None, list[Hit]]:
     """Sets the track id, review status and corrected rating of each of a track's cracks.
 
     Returns that review status, and the corrections that are in force.
@@ -72,7 +71,7 @@ def correct_track(
             crack = rated[sighting]
             crack.track_id, crack.review = track_id, review
             crack.rating = _corrected_rating(crack, sighting, outline, hits, limits)
-    return review, [hit.correction for hit in hits]
+    return review, hits
 
 
 def _hits_on(outlines: Sequence[Outline], corrections: Mapping[str, list[Correction]]) -> list[Hit]:
@@ -98,7 +97,7 @@ def _review_of(hits: Sequence[Hit], outlines: Sequence[Outline]) -> Review | Non
         gauged = any(hit.correction.gauge_mm for hit in hits)
         return Review.GAUGED if gauged else Review.CONFIRMED
     later = [other for other in outlines if other.inspection > outline.inspection]
-    return Review.REOPENED if has_branched(outline, later) else Review.NOT_A_CRACK
+    return Review.REOPENED if has_changed(outline, later) else Review.NOT_A_CRACK
 
 
 def _corrected_rating(
@@ -121,5 +120,5 @@ def _corrected_rating(
     share = max(seen.crack.width_error_px / seen.crack.max_width_px, LEAST_CHANGE_ERROR)
     error_mm = math.hypot(GAUGE_ERROR_MM, 0 if base is outline else share * width_mm)
     widths = width_mm * seen.crack.width_px / seen.crack.max_width_px, width_mm, error_mm
-    own_limits = limits.of(rated.observation.facts.material_or_default)
+    own_limits = limits.of(rated.facts.material_or_default)
     return Rating(*rated.rating[:3], *widths, *states_of(width_mm, error_mm, own_limits))

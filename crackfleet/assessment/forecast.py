@@ -37,6 +37,7 @@ def with_forecast(row: TrendRow, priors: Mapping[str, RatePrior], settings: Sett
     reasons = {
         "it was not found again": row.trend is Trend.NOT_FOUND,
         "it has no scale": row.length_mm is None,
+        "its error is as large as its width": bool(limits) and row.state is State.UNRATED,
         "it is past the last width limit": row.state is State.MACRO,
         "set trends.critical_length_mm": steel and limit_mm is None,
         "its material has no width limits": limit_mm is None,
@@ -53,6 +54,7 @@ def with_forecast(row: TrendRow, priors: Mapping[str, RatePrior], settings: Sett
         years_to_next_limit=years[0],
         years_to_next_limit_low=years[1],
         years_to_next_limit_high=years[2],
+        limit_date=row.due_in(years[0]),
         life_reason=reason,
     )
 

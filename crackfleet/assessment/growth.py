@@ -1,32 +1,33 @@
 """Decides whether a crack has grown between inspections, and measures how fast."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
+from crackfleet.assessment.absence import blur_between
 from crackfleet.assessment.changes import Series, compare
-from crackfleet.assessment.growth_rates import Rate, fit_rate, has_fallen, has_risen, temperature_px
+from crackfleet.assessment.growth_rates import (
+    Rate,
+    fit_rate,
+    has_fallen,
+    has_risen,
+    start_of_pace,
+    temperature_px,
+)
 from crackfleet.assessment.life import PARIS_POWER, paris_age
-from crackfleet.assessment.rated_cracks import RatedCrack
-from crackfleet.matching.outlines import Outline
-from crackfleet.matching.tracks import Sighting
+from crackfleet.assessment.rated_cracks import RatedSightings
+from crackfleet.assessment.track_facts import ReferenceScale
+from crackfleet.matching.outlines import FINER, Outline
 from crackfleet.settings import Trends
-from crackfleet.tables.history_schema import Trend
+from crackfleet.tables.history_schema import DAYS_A_YEAR, Trend
 
-DAYS_A_YEAR = 365.25
 # A change must exceed this many standard errors, before any allowance. The most widened part is
 # the pick of many, so it needs more.
 WIDTH_Z, PART_Z, LENGTH_Z = 2.0, 4.0, 3.0
-type RatedSightings = Mapping[Sighting, RatedCrack]
-
-
-class ReferenceScale(NamedTuple):
-    """The scale of a track's reference photo, and its error as a share."""
-
-    mm_per_px: float
-    error: float
+# A view is poorer than another if it shows less than this share of its crack.
+SAME_STRETCH = 0.8
 
 
 @dataclass
@@ -40,25 +41,56 @@ class Growth:
     rates: dict[str, float] = field(default_factory=dict)  # by column of `trends`
 
 
-def reference_scale(outlines: Sequence[Outline], rated: RatedSightings) -> ReferenceScale | None:
-    """Returns the mean scale of the sightings whose scale is best known.
+def track_growth(
+    outlines: Sequence[Outline],
+    rated: RatedSightings,
+    scale: ReferenceScale | None,
+    steel_length_mm: float | None,
+    settings: Trends,
+) -> Growth:
+    """Returns a track's growth. Views poorer than the one that showed it cannot take it back."""
+    now = _measure(outlines, rated, scale, steel_length_mm, settings)
+    if now.trend is Trend.NARROWING:
+        return now
+    for count in range(len(outlines) - 1, 1, -1):
+        if all(_is_poorer(later, outlines[count - 1], rated) for later in outlines[count:]):
+            before = _measure(outlines[:count], rated, scale, steel_length_mm, settings)
+            if _is_slower(now, before):
+                return before
+    return now
 
-    Widths are compared through registration, so an error in it cannot look like growth.
-    """
-    scales = [
-        ReferenceScale(rating.mm_per_px / across, rating.scale_error)
-        for outline in outlines
-        for sighting, (_, across) in outline.pixel_of.items()
-        if (rating := rated[sighting].rating).mm_per_px and rating.scale_error
-    ]
-    if not scales:
-        return None
-    least = min(scale.error for scale in scales)
-    logs = np.log([scale.mm_per_px for scale in scales if scale.error == least])
-    return ReferenceScale(float(np.exp(logs.mean())), max(least, float(logs.std())))
+
+def _is_poorer(later: Outline, earlier: Outline, rated: RatedSightings) -> bool:
+    """Tells whether a later view could show less of a crack's growth than an earlier one."""
+    own, theirs = later.shown[0], earlier.shown[0]
+    has_temperature = [rated[one].facts.temperature_c is not None for one in (own, theirs)]
+    if own.photo.model != theirs.photo.model or own.crack.restored:
+        return True
+    if has_temperature == [False, True] or blur_between(own.photo, theirs.photo) > 1:
+        return True
+    if np.median(later.pixels) > FINER * np.median(earlier.pixels):
+        return True
+    seen = later.nearest(earlier.points, earlier.reach) >= 0
+    widest = earlier.widths >= np.nanquantile(earlier.widths, SAME_STRETCH)
+    return any(
+        earlier.steps[seen & part].sum() < SAME_STRETCH * earlier.steps[part].sum()
+        for part in (np.ones_like(seen), widest)
+    )
 
 
-def measure_growth(
+def _is_slower(now: Growth, before: Growth) -> bool:
+    """Tells whether `now` lacks growth that `before` shows, or has a clearly lower rate."""
+
+    def falls(size: str) -> bool:
+        units = "mm" if f"{size}_rate_mm_per_year" in before.rates else "percent"
+        rate = f"{size}_rate_{units}_per_year"
+        return now.rates[rate] < before.rates[f"{rate}_low"]
+
+    wider = before.widening and (not now.widening or falls("width"))
+    return wider or (before.lengthening and (not now.lengthening or falls("length")))
+
+
+def _measure(
     outlines: Sequence[Outline],
     rated: RatedSightings,
     scale: ReferenceScale | None,
@@ -73,17 +105,22 @@ def measure_growth(
     compared, width, part, length = comparison
     photos = [rated[outline.shown[0]].observation for outline in compared]
     years = np.array([photo.date.toordinal() for photo in photos if photo.date]) / DAYS_A_YEAR
-    first_c, last_c = photos[0].facts.temperature_c, photos[-1].facts.temperature_c
-    cooling_c = None if first_c is None or last_c is None else first_c - last_c
-    opening, closing = (
-        temperature_px(settings, own_c, scale and scale.mm_per_px, float(width.values.min()))
-        for own_c in (cooling_c, cooling_c and -cooling_c)
-    )
-    if part and has_risen(part, PART_Z, opening):
+    least_px = float(width.values.min())
+
+    def allowances(first: int) -> tuple[float, float]:
+        """Returns how far the weather may have opened it since a reading, and closed it."""
+        first_c, last_c = photos[first].facts.temperature_c, photos[-1].facts.temperature_c
+        cooling_c = None if first_c is None or last_c is None else first_c - last_c
+        allow = partial(temperature_px, settings, scale and scale.mm_per_px, least_px)
+        return allow(cooling_c), allow(cooling_c and -cooling_c)
+
+    if part and has_risen(part, PART_Z, allowances(0)[0]):
         width = part
+    first = start_of_pace(years, width, WIDTH_Z, lambda start: allowances(start)[0])
+    width, (opening, closing) = width.since(first), allowances(first)
     columns: dict[str, float] = {}
     for name, series, allowance in (("width", width, max(opening, closing)), ("length", length, 0)):
-        rate = fit_rate(years, series, allowance)
+        rate = fit_rate(years[-len(series.values) :], series, allowance)
         if mean := float(series.values.mean()):
             columns |= _interval(f"{name}_rate_percent_per_year", rate.times(100 / mean))
         if scale:

@@ -1,10 +1,11 @@
 """Builds the rows of the `observations` and `cracks` tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from crackfleet.assessment.observations import Observation
 from crackfleet.assessment.rated_cracks import RatedCrack
+from crackfleet.assessment.rating import widest_mm
 from crackfleet.records import DEPTH_ERROR, Scale
 from crackfleet.settings import Settings
 from crackfleet.states import RATED, State, WidthLimits, crack_state, likeliest, worst
@@ -42,8 +43,8 @@ def crack_row(bridge_id: str, rated: RatedCrack) -> CrackRow:
         path=one.path,
         crack_id=rated.crack_id,
         track_id=rated.track_id,
-        element=one.facts.element,
-        material=one.facts.material_or_default,
+        element=rated.facts.element,
+        material=rated.facts.material_or_default,
         **{name: getattr(crack, name) for name in measured.split()},
         **rating._asdict(),
         severity=rating.state.severity,
@@ -56,11 +57,6 @@ def crack_row(bridge_id: str, rated: RatedCrack) -> CrackRow:
         texture_probability=crack.texture_probability,
         model_version=one.result.model_version,
     )
-
-
-def widest_mm(widths_mm: Iterable[float | None]) -> float | None:
-    """Returns the greatest of the widths that are known, or None if none is."""
-    return max((width for width in widths_mm if width is not None), default=None)
 
 
 def _photo_columns(one: Observation) -> dict[str, Any]:
@@ -98,11 +94,12 @@ def _state_columns(
     elif settings.state_from == "fusion" and limits and limits == own_limits:
         state, source = columns["fusion_state"], "fusion"
     return columns | {
+        "needs_review": columns["needs_review"] or one.needs_review,
         "state": state,
         "severity": state.severity,
         "state_source": source,
         "cracks": len(real),
-        "max_width_mm": widest_mm(rating.max_width_mm for rating in real),
+        "max_width_mm": widest_mm(real),
     }
 
 

@@ -2,13 +2,13 @@
 
 import datetime
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from crackfleet.archive.dates import typed_date
+from crackfleet.archive.dates import require_past, typed_date
 from crackfleet.archive.layout import Layout, inspection_dates
 from crackfleet.archive.names import VIDEOS, suffix_of
 from crackfleet.archive.scale import find_scale
-from crackfleet.archive.stated_facts import Facts
+from crackfleet.archive.stated_facts import Facts, merge, shared_layers
 from crackfleet.assessment.stored_state import BridgeState
 from crackfleet.errors import BadFileError
 from crackfleet.records import CameraTags, Kind, Result, Scale, Status
@@ -21,6 +21,7 @@ class Observation:
 
     path: str
     latest: Attempt
+    layers: list[Facts]  # what each source states about it
     facts: Facts
     status: Status
     reason: str | None
@@ -28,10 +29,14 @@ class Observation:
     inspection: datetime.date | None = None  # the first day of its inspection
     result: Result | None = None
     scale: Scale | None = None
+    needs_review: bool = False
 
     @property
     def inspection_id(self) -> str | None:
         return self.inspection.isoformat() if self.inspection else None
+
+    def add_fault(self, fault: str) -> None:
+        self.reason = f"{self.reason}; {fault}" if self.reason else fault
 
 
 def list_observations(
@@ -39,12 +44,12 @@ def list_observations(
 ) -> list[Observation]:
     """Returns a bridge's observations, sorted by date and path.
 
-    Of files with the same content, only the first counts.
+    Of files with the same content only the first counts, with what is stated about the others.
     """
     listed = []
     for path, history in state.files.items():
-        latest = history.latest
-        one = Observation(path, latest, state.facts_for(path, layout), latest.status, latest.reason)
+        latest, layers = history.latest, state.layers_for(history.latest.path, layout)
+        one = Observation(path, latest, layers, merge(layers), latest.status, latest.reason)
         listed.append(one)
         try:
             one.date = _date(history, one.facts, results, layout)
@@ -58,31 +63,52 @@ def list_observations(
         if not (one.date and (good := state.files[one.path].good)):
             continue
         if (original := originals.setdefault(good.content_hash, one)) is one:
-            _add_result(one, results[good.key])
-        elif one.status is Status.SCORED:
+            one.result = results[good.key]
+            continue
+        _take_facts(original, one)
+        if one.status is Status.SCORED:
             one.status, one.reason = Status.SKIPPED, f"a copy of {original.path}"
+    for one in originals.values():
+        _finish(one)
     return listed
 
 
-def _add_result(one: Observation, result: Result) -> None:
+def _take_facts(original: Observation, copy: Observation) -> None:
+    """Adds what is stated only about a copy to the original's facts, but below the original's own.
+
+    A copy among another inspection's photos only fills gaps.
+    """
+    shared = shared_layers(original.layers, copy.layers)
+    extra = [replace(own, temperature_c=None, unknown=()) for own in copy.layers[shared:]]
+    place = shared if copy.inspection == original.inspection else 0
+    original.layers[place:place] = extra
+    original.facts = merge(original.layers)
+
+
+def _finish(one: Observation) -> None:
+    """Sets the status, the faults and the scale of an observation that counts."""
+    result = one.result
+    assert result
     faults = [*one.facts.problems, result.clip.fault if result.clip else None]
     if one.status is not Status.SCORED:
         faults.insert(0, f"scored from an earlier version, since now {one.reason}")
     one.status, one.reason = Status.SCORED, "; ".join(filter(None, faults)) or None
-    one.result = result
     one.scale = find_scale(one.facts, result.tags, result.width_px, result.height_px)
 
 
 def own_date(facts: Facts, tags: CameraTags, layout: Layout) -> datetime.date:
     """Returns the date of a file whose folder has none. The owner's beats the camera's clock."""
     if facts.date:
-        return typed_date(facts.date, layout.settings.date_order)
-    if tags.taken_at:
-        return tags.taken_at.date()
-    raise BadFileError(
-        "neither its folder nor its tags give a date; put `date: 2026-05-04` in an "
-        "inspection.yaml beside it"
-    )
+        day = typed_date(facts.date, layout.settings.date_order)
+    elif tags.taken_at:
+        day = tags.taken_at.date()
+    else:
+        raise BadFileError(
+            "neither its folder nor its tags give a date; put `date: 2026-05-04` in an "
+            "inspection.yaml beside it"
+        )
+    require_past(day)
+    return day
 
 
 def _date(
@@ -98,4 +124,5 @@ def _date(
         day = layout.date_of(latest.path, is_folder)
     except BadFileError:
         day = good.day if good else None
+    require_past(day)
     return day or (own_date(facts, results[good.key].tags, layout) if good else None)

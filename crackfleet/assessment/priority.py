@@ -1,13 +1,16 @@
 """Ranks bridges by urgency. The first of `RULES` that a bridge meets is its priority class."""
 
-import math
+import datetime
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
+from crackfleet.archive import dates
+from crackfleet.assessment.rating import widest_mm
 from crackfleet.states import State, is_steel_element, worst
-from crackfleet.tables.history_schema import BridgeRow, Trend, TrendRow
+from crackfleet.tables.history_schema import DAYS_A_YEAR, BridgeRow, Trend, TrendRow
 
-SOON_YEARS = 5
+SOON = datetime.timedelta(5 * DAYS_A_YEAR)
 MOSTLY = 0.5
 _UNRATED = (State.UNSCALED, State.UNRATED)
 
@@ -17,7 +20,19 @@ def _grows(crack: TrendRow) -> bool:
 
 
 def _is_soon(crack: TrendRow) -> bool:
-    return crack.years_to_next_limit is not None and crack.years_to_next_limit <= SOON_YEARS
+    return _due(crack) <= dates.today() + SOON
+
+
+def _due(row: TrendRow | BridgeRow) -> datetime.date:
+    return row.limit_date or datetime.date.max
+
+
+def class_changes_on(cracks: Sequence[TrendRow]) -> datetime.date | None:
+    """Returns the next day on which time alone may change a bridge's class, if there is one."""
+    later = (
+        crack.limit_date - SOON for crack in cracks if crack.limit_date and not _is_soon(crack)
+    )
+    return min(later, default=None)
 
 
 RULES: tuple[tuple[str, Callable[[TrendRow], bool]], ...] = (
@@ -26,10 +41,14 @@ RULES: tuple[tuple[str, Callable[[TrendRow], bool]], ...] = (
     ("macro", lambda crack: crack.state is State.MACRO),
     ("growing", lambda c: _grows(c) and (c.state is not State.MICRO or _is_soon(c))),
     ("medium", lambda crack: crack.state is State.MEDIUM),
-    ("not rated, for lack of a scale or of width limits", lambda crack: crack.state in _UNRATED),
+    (
+        "not rated, for lack of a scale, of detail or of width limits",
+        lambda crack: crack.state in _UNRATED,
+    ),
     ("micro and growing", _grows),
 )
 NOT_SHOWN_SOUND, MICRO, SOUND = (len(RULES) + step for step in (1, 2, 3))
+_BY_FUSION = "a clip is {} by the fusion model"
 _FUSION_CLASSES = {State.MACRO: 3, State.MEDIUM: 5}
 
 
@@ -40,7 +59,7 @@ def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
     is_unproven = state is State.NONE and (_is_unreadable(bridge) or _is_coarse(bridge))
     known = None if is_unproven else state
     scaled = [crack.length_mm for crack in cracks if crack.length_mm]
-    years = [crack.years_to_next_limit for crack in cracks if crack.years_to_next_limit is not None]
+    first_due = min(cracks, key=_due, default=None)
     priority_class, reasons = _classify(bridge, cracks)
     return replace(
         bridge,
@@ -50,11 +69,13 @@ def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
         growing=sum(map(_grows, cracks)),
         new=sum(crack.trend is Trend.NEW for crack in cracks),
         not_found=len(trends) - len(cracks),
-        max_width_mm=max(filter(None, (crack.max_width_mm for crack in cracks)), default=None),
+        needs_review=sum(crack.needs_review for crack in cracks),
+        max_width_mm=widest_mm(cracks),
         length_mm=sum(scaled) if scaled else None,
         length_px=sum(crack.length_px for crack in cracks),
         growth_percent_per_year=max(map(_percent, filter(_grows, cracks)), default=None),
-        years_to_next_limit=min(years, default=None),
+        years_to_next_limit=first_due.years_to_next_limit if first_due else None,
+        limit_date=first_due.limit_date if first_due else None,
         priority_class=priority_class,
         priority_reason="; ".join(reasons),
     )
@@ -63,24 +84,23 @@ def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
 def ranked(bridges: Sequence[BridgeRow]) -> list[BridgeRow]:
     """Returns the bridges in order of priority, each with its rank.
 
-    Within a class, the order is by soonest limit, fastest growth, widest crack and most cracking.
+    Within a class, the order is by limit date, fastest growth, widest crack and most cracking.
     """
 
-    def order(bridge: BridgeRow) -> tuple[float | str | None, ...]:
-        years = math.inf if bridge.years_to_next_limit is None else bridge.years_to_next_limit
+    def order(bridge: BridgeRow) -> tuple[Any, ...]:
         more = bridge.growth_percent_per_year, bridge.max_width_mm, bridge.length_px
-        return bridge.priority_class, years, *(-(value or 0) for value in more), bridge.bridge_id
+        sizes = (-(value or 0) for value in more)
+        return bridge.priority_class, _due(bridge), *sizes, bridge.bridge_id
 
     in_order = sorted(bridges, key=order)
     return [replace(row, priority_rank=rank) for rank, row in enumerate(in_order, 1)]
 
 
-def urgency(crack: TrendRow) -> tuple[float | str, ...]:
+def urgency(crack: TrendRow) -> tuple[Any, ...]:
     """Returns a key that sorts a bridge's cracks by the same rules, the worst first."""
     met = next((number for number, (_, rule) in enumerate(RULES) if rule(crack)), len(RULES))
-    years = math.inf if crack.years_to_next_limit is None else crack.years_to_next_limit
-    sizes = -(crack.max_width_mm or 0), -crack.length_px
-    return crack.trend is Trend.NOT_FOUND, met, years, *sizes, crack.track_id
+    sizes = -(widest_mm([crack]) or 0), -crack.length_px
+    return crack.trend is Trend.NOT_FOUND, met, _due(crack), *sizes, crack.track_id
 
 
 def _classify(bridge: BridgeRow, cracks: Sequence[TrendRow]) -> tuple[int, list[str]]:
@@ -88,11 +108,11 @@ def _classify(bridge: BridgeRow, cracks: Sequence[TrendRow]) -> tuple[int, list[
     gaps = _coverage_gaps(bridge)
     for number, (words, rule) in enumerate(RULES, 1):
         if meeting := [crack for crack in cracks if rule(crack)]:
-            return number, [_describe(words, meeting), *gaps]
+            return number, [_describe(bridge, words, meeting), *gaps]
         if bridge.fusion_set_state and _FUSION_CLASSES.get(bridge.fusion_set_state) == number:
-            return number, [f"a clip is {words} by the fusion model", *gaps]
+            return number, [_BY_FUSION.format(words), *gaps]
     if cracks or bridge.fusion_set_state is State.MICRO:
-        words = _describe("micro", cracks) if cracks else "a clip is micro by the fusion model"
+        words = _describe(bridge, "micro", cracks) if cracks else _BY_FUSION.format("micro")
         return NOT_SHOWN_SOUND if gaps else MICRO, [words, *gaps]
     if gaps:
         return NOT_SHOWN_SOUND, ["not shown to be sound", *gaps]
@@ -121,21 +141,25 @@ def _coverage_gaps(bridge: BridgeRow) -> list[str]:
     return gaps
 
 
-def _describe(words: str, cracks: Sequence[TrendRow]) -> str:
+def _describe(bridge: BridgeRow, words: str, cracks: Sequence[TrendRow]) -> str:
     """Returns a phrase that counts the cracks that meet a rule, and describes the worst."""
 
     def concern(crack: TrendRow) -> tuple[float, ...]:
-        years = (crack.years_to_next_limit or 0) if _is_soon(crack) else SOON_YEARS + 1
-        return -years, _grows(crack), crack.max_width_mm or 0, crack.length_px
+        due = _due(crack) if _is_soon(crack) else datetime.date.max
+        return -due.toordinal(), _grows(crack), widest_mm([crack]) or 0, crack.length_px
 
     first = max(cracks, key=concern)
-    facts = [f"{first.max_width_mm:.2f} mm wide"] if first.max_width_mm else []
+    facts = [f"{first.max_width_mm:.2f} mm wide"] if widest_mm([first]) else []
+    facts += ["too thin in its photo to measure"] if first.max_width_mm and not facts else []
     facts += [f"on {first.element}"] if first.element else []
     facts += [f"growing {_percent(first):.0f}% a year"] if _grows(first) else []
-    if first.years_to_next_limit is not None:
-        facts.append(f"{first.years_to_next_limit:.1f} years from {first.next_limit_mm:g} mm")
-    if first.trend in (Trend.NEW, Trend.NOT_COVERED):
-        facts.append("new" if first.trend is Trend.NEW else f"last seen on {first.date}")
+    if first.limit_date:
+        facts.append(f"due to reach {first.next_limit_mm:g} mm by {first.limit_date}")
+    if first.trend is Trend.NEW:
+        facts.append("new")
+    elif first.inspection_id != bridge.latest_inspection_id:
+        facts.append(f"last seen on {first.date}")
+    facts += ["to be reviewed"] if first.needs_review else []
     count = "1 crack is" if len(cracks) == 1 else f"{len(cracks)} cracks are"
     label = "" if len(cracks) == 1 else "worst: "
     return f"{count} {words} ({label}{', '.join(facts)})" if facts else f"{count} {words}"

@@ -1,11 +1,14 @@
 """Gives each crack in a bridge's observations its id and its rating."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from crackfleet.archive.stated_facts import Facts
 from crackfleet.assessment.observations import Observation
 from crackfleet.assessment.rating import Rating, rate
 from crackfleet.matching.scale_transfer import PassedScale
+from crackfleet.matching.tracks import Sighting
 from crackfleet.records import Crack, Result
 from crackfleet.states import Limits
 from crackfleet.tables.schema import Review
@@ -13,15 +16,19 @@ from crackfleet.tables.schema import Review
 
 @dataclass(eq=False)
 class RatedCrack:
-    """A crack in one observation. The assessment of its track fills in the last three fields."""
+    """A crack in one observation. The assessment of its track revises all from `facts` on."""
 
     observation: Observation
     crack_id: str
     crack: Crack
+    facts: Facts
     model_rating: Rating
     rating: Rating  # after corrections
     review: Review | None = None
     track_id: str = ""
+
+
+type RatedSightings = Mapping[Sighting, RatedCrack]
 
 
 def crack_id(bridge_id: str, result: Result, number: int) -> str:
@@ -40,5 +47,5 @@ def rate_cracks(
     for number, crack in enumerate(result.cracks, 1):
         rating = rate(passed.sized(crack) if passed else crack, observation.scale, own_limits)
         name = crack_id(bridge_id, result, number)
-        rated.append(RatedCrack(observation, name, crack, rating, rating))
+        rated.append(RatedCrack(observation, name, crack, observation.facts, rating, rating))
     return rated

@@ -1,10 +1,24 @@
 """Converts a crack's sizes from pixels to millimetres, and gives it a state."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol
 
 from crackfleet.records import Crack, Scale, Sizes
 from crackfleet.states import State, WidthLimits, crack_state
+
+SWAMPED_SHARE = 1.0  # a width says nothing once its error is this share of it
+
+
+class Measured(Protocol):
+    """A rating, or a row that holds one."""
+
+    @property
+    def max_width_mm(self) -> float | None: ...
+    @property
+    def width_error_mm(self) -> float | None: ...
+    @property
+    def state(self) -> State: ...
 
 
 class Rating(NamedTuple):
@@ -19,6 +33,11 @@ class Rating(NamedTuple):
     state: State
     state_low: State
     state_high: State
+
+    @property
+    def sizes(self) -> Sizes | None:
+        known: Any = self.length_mm, self.width_mm, self.max_width_mm, *self[:2]
+        return None if None in known else Sizes(*known)
 
 
 def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Rating:
@@ -39,6 +58,21 @@ def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Ratin
 def states_of(
     width_mm: float, error_mm: float, limits: WidthLimits | None
 ) -> tuple[State, State, State]:
-    """Returns the state of a width, then of the width less its error, and then plus its error."""
+    """Returns the state of a width, then of the width less its error, and then plus its error.
+
+    A width that its own error swamps is `unrated`, unless it is `micro` even at the most.
+    """
     state, low, high = (crack_state(width_mm + sign * error_mm, limits) for sign in (0, -1, 1))
-    return state, low, high
+    is_unknown = is_swamped(width_mm, error_mm) and high is not State.MICRO
+    return State.UNRATED if is_unknown else state, low, high
+
+
+def is_swamped(width_mm: float, error_mm: float) -> bool:
+    return error_mm >= SWAMPED_SHARE * width_mm
+
+
+def widest_mm(cracks: Iterable[Measured]) -> float | None:
+    """Returns the greatest width that can be relied on, or None if there is none."""
+    sizes = ((c.max_width_mm or 0, c.width_error_mm or 0, c.state) for c in cracks)
+    known = (mm for mm, error, state in sizes if state.severity or not is_swamped(mm, error))
+    return max(known, default=None)

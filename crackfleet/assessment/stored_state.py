@@ -1,8 +1,9 @@
 """Holds one bridge's stored state, and updates it from the journal and the archive's listing."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -12,6 +13,14 @@ from crackfleet.archive.stated_facts import Facts, merge
 from crackfleet.records import Kind, Status, TrackAnchor
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.store import BridgeStore, Document, FileHistory, JournalEntry, record_attempt
+
+
+class OwnerFacts(NamedTuple):
+    """What the archive's inventory and sidecars state about one bridge today."""
+
+    inventory: Facts | None
+    sidecars: Mapping[str, Facts]  # by folder
+    without_sidecar: set[str]  # folders that still hold files, but no sidecar
 
 
 @dataclass
@@ -30,25 +39,38 @@ class BridgeState:
         for entry in entries:
             record_attempt(self.files, entry.attempt)
 
-    def adopt(self, sidecars: Mapping[str, Facts], inventory: Facts | None) -> None:
-        """Takes in newly read sidecars and inventory facts, on top of the stored ones."""
-        for folder, facts in sidecars.items():
-            self.sidecars[folder] = facts.after(self.sidecars.get(folder))
-        if inventory:
-            self.inventory = inventory.after(self.inventory)
+    def adopt(self, stated: OwnerFacts) -> None:
+        """Takes in what the owner states now, on top of what was stated before.
+
+        Call it before `replay`: where files were scored before, a faulty source changes no fact.
+        """
+        scored = {folder for path in self.files for folder in folders_above(path)}
+        for folder, facts in stated.sidecars.items():
+            nothing = Facts() if folder in scored else None
+            self.sidecars[folder] = facts.after(self.sidecars.get(folder, nothing))
+        for folder in stated.without_sidecar & self.sidecars.keys():
+            self.sidecars[folder] = self.sidecars[folder].without_faults()
+        earlier = self.inventory or (Facts() if self.files else None)
+        row = stated.inventory or Facts()
+        if earlier and earlier.material and not (row.material or row.unknown or row == Facts()):
+            row = replace(row, unknown=("material",))  # an empty cell states nothing new
+        self.inventory = None if (now := row.after(earlier)) == Facts() else now
 
     def scored_clips(self) -> set[str]:
         return {path for path, h in self.files.items() if h.good and h.good.kind is Kind.CLIP}
 
-    def facts_for(self, path: str, layout: Layout) -> Facts:
-        """Returns the facts that hold for a path, merged from every source.
+    def layers_for(self, path: str, layout: Layout) -> list[Facts]:
+        """Returns what each source states about a path, the strongest last.
 
         The order is: the sidecars above the bridge, the inventory, the sidecars down to the path,
         and the settings.
         """
         sidecars = [self.sidecars.get(folder) for folder in folders_above(path)]
         sidecars.insert(layout.bridge_depth, self.inventory)
-        return merge([*filter(None, sidecars), *layout.facts(path)])
+        return [*filter(None, sidecars), *layout.facts(path)]
+
+    def facts_for(self, path: str, layout: Layout) -> Facts:
+        return merge(self.layers_for(path, layout))
 
     def facts_of_bridge(self, any_path: str, layout: Layout) -> Facts:
         """Returns the facts that hold for the whole bridge that `any_path` lies in."""

@@ -1,24 +1,17 @@
 """Builds the rows of the `readings` and `trends` tables."""
 
-import datetime
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from crackfleet.assessment.absence import Visibility, look_for
-from crackfleet.assessment.growth import Growth, RatedSightings
+from crackfleet.assessment.condition import Condition, best_sighting
+from crackfleet.assessment.growth import Growth
+from crackfleet.assessment.rated_cracks import RatedSightings
+from crackfleet.assessment.track_trend import Finding
 from crackfleet.matching.outlines import Outline
-from crackfleet.matching.photo_graph import PhotoGraph
-from crackfleet.matching.tracks import Sighting
-from crackfleet.states import State, likeliest
-from crackfleet.tables.history_schema import ReadingRow, Trend, TrendRow
-
-
-def best_sighting(outline: Outline, rated: RatedSightings) -> Sighting:
-    """Returns the sighting that sets an inspection's reading: the worst, and then the widest."""
-    rank = {sighting: list(State).index(rated[sighting].rating.state) for sighting in outline.shown}
-    return max(outline.shown, key=lambda sighting: (rank[sighting], outline.max_width_of(sighting)))
+from crackfleet.states import likeliest
+from crackfleet.tables.history_schema import ReadingRow, TrendRow
 
 
 def reading_row(bridge_id: str, outline: Outline, rated: RatedSightings) -> ReadingRow:
@@ -36,9 +29,9 @@ def reading_row(bridge_id: str, outline: Outline, rated: RatedSightings) -> Read
         track_id=own.track_id,
         inspection_id=one.inspection_id,
         date=one.date,
-        element=one.facts.element,
-        material=one.facts.material_or_default,
-        material_source=one.facts.source_or_default,
+        element=own.facts.element,
+        material=own.facts.material_or_default,
+        material_source=own.facts.source_or_default,
         path=one.path,
         frame=crack.frame,
         crack_id=own.crack_id,
@@ -56,35 +49,41 @@ def reading_row(bridge_id: str, outline: Outline, rated: RatedSightings) -> Read
     )
 
 
-def trend_of(
-    outlines: Sequence[Outline], growth: Growth, dates: Sequence[datetime.date], graph: PhotoGraph
-) -> Trend:
-    """Returns a track's trend, taking into account the inspections that did not find it."""
-    latest = outlines[-1]
-    if later := [look_for(latest, date, graph) for date in dates if date > latest.inspection]:
-        seen_again = Trend.UNKNOWN if Visibility.UNCLEAR in later else Trend.NOT_COVERED
-        return Trend.NOT_FOUND if Visibility.ABSENT in later else seen_again
-    earlier = (date for date in reversed(dates) if date < latest.inspection)
-    if len(outlines) == 1 and any(look_for(latest, d, graph) is Visibility.ABSENT for d in earlier):
-        return Trend.NEW
-    return growth.trend
-
-
 def trend_row(
-    readings: Sequence[ReadingRow], trend: Trend, growth: Growth, fusion: Sequence[float] | None
+    readings: Sequence[ReadingRow],
+    condition: Condition,
+    finding: Finding,
+    growth: Growth,
+    fusion: Sequence[float] | None,
 ) -> TrendRow:
-    """Builds a track's row without the forecast.
+    """Builds a track's row from the reading that sets its condition, without the forecast.
 
     `with_forecast` adds that, and redoes it when the fleet's prior moves.
     """
-    state = likeliest(fusion) if fusion else None
-    shared: dict[str, Any] = vars(readings[-1]) | growth.rates
+    held, facts, state = condition.reading, condition.facts, likeliest(fusion) if fusion else None
+    reading = next(row for row in readings if row.crack_id == held.rated.crack_id)
+    facts = facts if facts.material_or_default else held.rated.facts
+    now = {
+        "element": facts.element,
+        "material": facts.material_or_default,
+        "material_source": facts.source_or_default,
+        "length_px": reading.length_px * condition.longer,
+        "length_mm": reading.length_mm and reading.length_mm * condition.longer,
+        "max_width_mm": held.width_mm,
+        "width_mm": reading.width_mm and min(reading.width_mm, held.width_mm or np.inf),
+        "state": condition.state,
+        "severity": condition.state.severity,
+    }
+    shared: dict[str, Any] = vars(reading) | now | growth.rates
     return TrendRow(
         **shared,
         first_date=readings[0].date,
+        latest_date=readings[-1].date,
         inspections=len(readings),
         compared=growth.compared,
-        trend=trend,
+        trend=finding.trend,
+        needs_review=bool(finding.review_reason),
+        review_reason=finding.review_reason,
         widening=growth.widening,
         lengthening=growth.lengthening,
         fusion_state=state,

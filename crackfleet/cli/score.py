@@ -1,5 +1,7 @@
 """The `score` command scores an archive once, and `nightly` does so on a schedule."""
 
+import sys
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +11,7 @@ import typer
 import crackfleet
 from crackfleet.cli import output
 from crackfleet.cli.output import Address, Archive, Config, Json, MaxHours, Out, say
-from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS
+from crackfleet.errors import EXIT_FAILED, EXIT_FAULTS, ConsentError
 from crackfleet.words import count
 
 if TYPE_CHECKING:
@@ -32,6 +34,9 @@ def score(
     prune: Annotated[
         bool, typer.Option("--prune", help="Remove the rows of files that are gone.")
     ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Prune whole bridges, or most rows, without asking.")
+    ] = False,
     max_hours: MaxHours = None,
     settle_minutes: Annotated[
         float, typer.Option(min=0, help="Postpone inspections that changed this recently.")
@@ -47,9 +52,18 @@ def score(
     if dry_run:
         _show_dry_run(score_all(dry_run=True), prune, json)
         return
-    with output.progress() as on_progress:
-        row = score_all(on_progress=on_progress)
+    try:
+        row = _with_progress(partial(score_all, yes=yes))
+    except ConsentError as error:
+        if not (sys.stdin.isatty() and typer.confirm(f"{error.loss}. Go on?", err=True)):
+            raise
+        row = _with_progress(partial(score_all, yes=True))
     _finish(row, out, json)
+
+
+def _with_progress(score_all: Callable[..., RunRow]) -> RunRow:
+    with output.progress() as on_progress:
+        return score_all(on_progress=on_progress)
 
 
 def nightly(

@@ -19,7 +19,7 @@ ADDED_PX = 40  # a sighting that adds less than this to the outline cannot set i
 FINER = 1.25  # views within this factor in scale count as equally close
 
 
-@dataclass
+@dataclass(eq=False)
 class Outline:
     """A track as one inspection saw it, as arrays over its points.
 

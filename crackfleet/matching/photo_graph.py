@@ -17,7 +17,7 @@ from crackfleet.geometry import (
     unpack_homography,
 )
 from crackfleet.matching.links import DenseCentreline, link_cracks
-from crackfleet.matching.registration import has_dark_line, register
+from crackfleet.matching.registration import has_line, register
 from crackfleet.matching.shortlist import shortlist
 from crackfleet.records import (
     SHARP_FINEST_PX,
@@ -60,7 +60,7 @@ class Photo:
 
     def may_show(self, points: np.ndarray) -> np.ndarray:
         """Returns which points lie on a line that the photo shows, though not as a crack."""
-        if has_dark_line(self.surface, points):
+        if has_line(self.surface, points):
             return np.ones(len(points), bool)
         lines = shapely.from_wkb(self.rejected_lines or None)
         return shapely.dwithin(lines, shapely.points(points), ON_REJECTED_LINE_PX)

@@ -23,6 +23,7 @@ CELL_PX, MIN_CELLS = 12, 60  # of the stored texture; cells overlap by half
 # Of the photo's side, compared around the points. Two cracks of like shape agree along themselves,
 # and a repair changes a strip, but something in the way changes more.
 SURROUNDINGS = 0.1
+CLOSE_SURROUNDINGS, MIN_CLOSE_CELLS = 0.05, 8
 
 
 class _Fit(NamedTuple):
@@ -93,9 +94,17 @@ def _guided(own: Corners, theirs: Corners, homography: np.ndarray) -> tuple[np.n
 
 
 def is_same_surface(
-    first: SurfaceDescriptor, second: SurfaceDescriptor, homography: np.ndarray, points: np.ndarray
+    first: SurfaceDescriptor,
+    second: SurfaceDescriptor,
+    homography: np.ndarray,
+    points: np.ndarray,
+    closely: bool = False,
 ) -> bool:
-    """Returns whether the grain agrees in most of the area around `points` of the first photo."""
+    """Returns whether the grain agrees in most of the area around `points` of the first photo.
+
+    With `closely` the area is narrow, so that a small thing in the way is noticed.
+    """
+    reach, least = (CLOSE_SURROUNDINGS, MIN_CLOSE_CELLS) if closely else (SURROUNDINGS, MIN_CELLS)
     here, there = to_photo(first, TEXTURE_PX), to_photo(second, TEXTURE_PX)
     across = np.linalg.solve(there, homography @ here)
     points = transform_points(points, np.linalg.inv(here))
@@ -112,13 +121,13 @@ def is_same_surface(
     laid = cv2.warpPerspective(np.maximum(fine, 1), across, size, flags=flags)
     area, hull = np.zeros(coarse.shape, np.uint8), cv2.convexHull(points.round().astype(np.int32))
     cv2.fillConvexPoly(area, hull, 1)
-    cv2.polylines(area, [hull], True, 1, round(2 * SURROUNDINGS * max(size)))
+    cv2.polylines(area, [hull], True, 1, round(2 * reach * max(size)))
     area[cv2.erode(laid, np.ones((7, 7), np.uint8)) == 0] = 0
     signs = [cv2.blur(image, (2, 2)) > cv2.blur(image, (8, 8)) for image in (coarse, laid)]
     counts, alike = _cell_sums(area), _cell_sums(area & (signs[0] == signs[1]))
     full = counts > CELL_PX**2 / 2
     agreement = 2 * (alike[full] / counts[full]) - 1
-    return bool(full.sum() >= MIN_CELLS and np.quantile(agreement, 0.35) >= MIN_AGREEMENT)
+    return bool(full.sum() >= least and np.quantile(agreement, 0.35) >= MIN_AGREEMENT)
 
 
 def _cell_sums(mask: np.ndarray) -> np.ndarray:
@@ -126,11 +135,14 @@ def _cell_sums(mask: np.ndarray) -> np.ndarray:
     return sums[:: CELL_PX // 2, :: CELL_PX // 2]
 
 
-def has_dark_line(surface: SurfaceDescriptor, points: np.ndarray) -> bool:
-    """Returns whether even the small stored texture shows a line that the segmenter missed here."""
+def has_line(surface: SurfaceDescriptor, points: np.ndarray) -> bool:
+    """Returns whether even the small stored texture shows a dark or a pale line along `points`.
+
+    The segmenter may have missed a crack, and one that efflorescence has filled is white.
+    """
     texture = texture_of(surface)
     relief = cv2.subtract(texture, cv2.blur(texture, (9, 9)), dtype=cv2.CV_16S)
-    darkest = cv2.erode(relief, np.ones((3, 3), np.uint8))
     at = transform_points(points, np.linalg.inv(to_photo(surface, TEXTURE_PX)))
     x, y = at.round().astype(int).clip(0, np.array(texture.shape[::-1]) - 1).T
-    return bool(np.median(darkest[y, x]) < np.quantile(darkest[::4, ::4], 0.08))
+    extremes = (cv2.erode(own, np.ones((3, 3), np.uint8)) for own in (relief, -relief))
+    return any(np.median(own[y, x]) < np.quantile(own[::4, ::4], 0.08) for own in extremes)

@@ -1,17 +1,21 @@
-"""Passes a photo's known scale on to the photos that are registered with it."""
+"""Passes a photo's known scale on to the photos that match it, and checks theirs against it."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from crackfleet.geometry import overlap, pixel_sizes, vertices, zoom_at
+from crackfleet.geometry import overlap, pixel_sizes, shared_zoom, vertices, zoom_at
 from crackfleet.matching.photo_graph import Photo, PhotoGraph
 from crackfleet.records import Crack, Scale, Sizes
 
 HOP_ERROR, MAX_HOPS = 0.03, 3
+# Two scales contradict each other beyond this factor and twice their errors. Less than that may
+# come from a slanted view.
+CONTRADICTION = 1.5
 
 
 class PassedScale(NamedTuple):
@@ -41,13 +45,57 @@ class PassedScale(NamedTuple):
         return replace(crack, sizes=Sizes(*sizes, across, self.error))
 
 
-def pass_scales(graph: PhotoGraph, given: Mapping[Photo, Scale | None]) -> dict[Photo, PassedScale]:
+class Contradiction(NamedTuple):
+    """A matched photo, and the scale that it implies for a photo whose own is far from that."""
+
+    other: Photo
+    implied: PassedScale
+    overrules: bool  # the photo's own scale would shrink its cracks, so it is not used
+
+
+def find_contradictions(
+    graph: PhotoGraph, given: Mapping[Photo, Scale | None]
+) -> dict[Photo, Contradiction]:
+    """Returns the photos whose scale a matched photo of the same or an earlier date contradicts.
+
+    Nobody can tell which of the two is wrong, so a scale is overruled only where it would make the
+    cracks look smaller. One scale stated for a whole inspection cannot contradict itself.
+    """
+    scales = {photo: scale for photo in graph.photos if (scale := given.get(photo))}
+    found: dict[Photo, Contradiction] = {}
+    waiting = deque(sorted(scales, key=lambda photo: photo.inspection))
+    while waiting:
+        other = waiting.popleft()
+        for photo in graph.neighbours[other]:
+            own, theirs = scales.get(photo), scales[other]
+            if not own or own.source == "registered" or photo.inspection < other.inspection:
+                continue
+            if (same_visit := photo.inspection == other.inspection) and own == theirs:
+                continue
+            homography = graph.neighbours[photo][other]
+            zoom = shared_zoom(photo.surface.shape, homography, other.surface.shape)
+            implied = PassedScale(theirs._replace(mm_per_px=theirs.mm_per_px * zoom), np.eye(3), 1)
+            gap = math.log(implied.given.mm_per_px / own.mm_per_px)
+            most = math.log(CONTRADICTION) + 2 * math.hypot(own.error, theirs.error)
+            if gap > most:
+                found[photo] = Contradiction(other, implied, True)
+                scales[photo] = implied.scale(photo.surface.shape)
+                waiting.appendleft(photo)
+            elif gap < -most and not same_visit:
+                found.setdefault(photo, Contradiction(other, implied, False))
+    return found
+
+
+def pass_scales(
+    graph: PhotoGraph, given: Mapping[Photo, Scale | None], overruled: Mapping[Photo, PassedScale]
+) -> dict[Photo, PassedScale]:
     """Returns a passed scale for each photo that has None in `given` and can receive one.
 
     The fewest hops win, then the least error, then the largest overlap. Photos that are not in
-    `given` neither give nor take.
+    `given` neither give nor take, and those in `overruled` have that scale in place of their own.
     """
     reached = {photo: PassedScale(scale, np.eye(3), 0) for photo, scale in given.items() if scale}
+    reached |= overruled
     for _ in range(MAX_HOPS):
         fresh = {}
         for photo in (photo for photo in given if photo not in reached):

@@ -12,22 +12,23 @@ from crackfleet.matching.tracks import Sighting
 
 
 def viewpoints(
-    outlines: Sequence[Outline], best: Sequence[Sighting], graph: PhotoGraph
+    outlines: Sequence[Outline], best: Sequence[Sighting], main: int, graph: PhotoGraph
 ) -> Iterator[tuple[Photo, Sighting | None, np.ndarray]]:
-    """Yields for each inspection a photo, its sighting, and the homography from the latest photo.
+    """Yields for each inspection a photo, its sighting, and the homography from the main photo.
 
-    `best` has a sighting for each outline. The sighting is None where the crack was not found.
+    `best` has a sighting for each outline, and the spot is that of the one numbered `main`. The
+    sighting is None where the crack was not found.
     """
-    latest, found = best[-1], dict[datetime.date, tuple[Photo, Sighting | None, np.ndarray]]()
-    if len(outlines) == 1 and not graph.neighbours[latest.photo]:
-        yield latest.photo, latest, np.eye(3)
+    origin, found = best[main], dict[datetime.date, tuple[Photo, Sighting | None, np.ndarray]]()
+    if len(outlines) == 1 and not graph.neighbours[origin.photo]:
+        yield origin.photo, origin, np.eye(3)
         return
-    spot, to_reference = np.array([latest.crack.widest_px]), outlines[-1].to_reference[latest]
+    spot, to_reference = np.array([origin.crack.widest_px]), outlines[main].to_reference[origin]
 
     def shows(photo: Photo, homography: np.ndarray) -> bool:
         return bool(inside(transform_points(spot, homography), photo.surface.shape)[0])
 
-    for photo, homography in graph.neighbours[latest.photo].items():
+    for photo, homography in graph.neighbours[origin.photo].items():
         if photo.inspection not in found and shows(photo, homography):
             found[photo.inspection] = photo, None, homography
     for outline, first in zip(outlines, best, strict=True):

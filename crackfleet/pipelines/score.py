@@ -20,6 +20,7 @@ def score(
     dry_run: bool = False,
     rescore: bool = False,
     prune: bool = False,
+    yes: bool = False,
     max_hours: float | None = None,
     settle_minutes: float = 0,
     address: str | None = None,
@@ -34,7 +35,9 @@ def score(
     """
     settings = load_settings(settings or config, cluster={"address": address})
     bridges = [bridge] if isinstance(bridge, str) else bridge
-    request = Request(archive, out, settings, bridges, rescore, prune, max_hours, settle_minutes)
+    request = Request(
+        archive, out, settings, bridges, rescore, prune, max_hours, settle_minutes, yes
+    )
     if dry_run:
         from crackfleet.scoring.dry_run import preview_bridges  # it imports OpenCV
 

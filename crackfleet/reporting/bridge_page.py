@@ -24,7 +24,7 @@ from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow
 from crackfleet.tables.store import BridgeStore
 
 PAGES = "bridges"  # the folder of the bridge pages
-MOST_PICTURES = 4  # a crack's card shows its first picture and its latest ones
+MOST_PICTURES = 4  # on a crack's card
 MOST_ROWS = 500  # in each table of a page
 
 
@@ -50,7 +50,7 @@ class CrackCard(NamedTuple):
     """A crack card is one track's part of the page: its figures, pictures and chart."""
 
     trend: TrendRow
-    latest: CrackRow
+    crack: CrackRow  # that sets its state
     pictures: list[YearPicture]
     chart: Chart
 
@@ -104,7 +104,7 @@ class _BridgeTables:
         readings = {trend.track_id: list[ReadingRow]() for trend in trends}
         for reading in self.read("readings"):
             readings.get(reading.track_id, []).append(reading)
-        shown = {track: own[:1] + own[1:][1 - MOST_PICTURES :] for track, own in viewpoints.items()}
+        shown = {trend.track_id: _pictured(viewpoints[trend.track_id], trend) for trend in trends}
         pictures = self._pictures(list(chain(*shown.values())), trends)
         cards = []
         for trend in trends:
@@ -153,10 +153,11 @@ class _BridgeTables:
         limits = {"medium from": band.medium_from_mm, "macro above": band.macro_above_mm}
         interval = trend.years_to_next_limit_low, trend.years_to_next_limit_high
         ahead: Any = trend.next_limit_mm, trend.years_to_next_limit, *interval
-        return chart(points, "mm", limits, None if None in ahead else Forecast(*ahead))
+        start = Point(trend.date, trend.max_width_mm, trend.width_error_mm or 0)
+        return chart(points, "mm", limits, None if None in ahead else Forecast(start, *ahead))
 
     def _in_latest_pixels(self, viewpoints: list[Viewpoint]) -> list[Point]:
-        """Returns the widths of a track that has no scale, in the pixels of its latest photo."""
+        """Returns the widths of a track that has no scale, in the pixels of its main photo."""
         points = []
         for viewpoint in viewpoints:
             if (crack := self._cracks.get(viewpoint.crack_id or "")) and crack.date:
@@ -165,6 +166,13 @@ class _BridgeTables:
                     sizes = crack.max_width_px * zoom, crack.width_error_px * zoom
                     points.append(Point(crack.date, *sizes))
         return points
+
+
+def _pictured(viewpoints: list[Viewpoint], trend: TrendRow) -> list[Viewpoint]:
+    """Returns the first viewpoint, the one that sets the state, and then the latest ones."""
+    main = [one for one in viewpoints if one.crack_id == trend.crack_id]
+    chosen = list(dict.fromkeys([*viewpoints[:1], *main, *reversed(viewpoints)]))[:MOST_PICTURES]
+    return [one for one in viewpoints if one in chosen]
 
 
 def _shape(row: ObservationRow) -> tuple[int, int]:

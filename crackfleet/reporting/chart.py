@@ -23,6 +23,7 @@ class Point(NamedTuple):
 class Forecast(NamedTuple):
     """A forecast gives the years until the width reaches `limit`, with their interval."""
 
+    start: Point
     limit: float
     years: float
     soonest: float
@@ -45,9 +46,11 @@ def chart(
     points: Sequence[Point], unit: str, limits: Mapping[str, float], forecast: Forecast | None
 ) -> Chart:
     """Lays out the chart of `points`, which are in order of date."""
-    now, last = _year(points[-1].date), points[-1]
+    last = forecast.start if forecast else points[-1]
+    now = _year(last.date)
     first = math.floor(_year(points[0].date))
-    end = math.floor(now + (min(forecast.latest, MOST_YEARS_AHEAD) if forecast else 0)) + 1
+    ahead = min(forecast.latest, MOST_YEARS_AHEAD) if forecast else 0
+    end = math.floor(max(now + ahead, _year(points[-1].date))) + 1
     widest = max(point.width + point.error for point in points)
     above = min((limit for limit in limits.values() if limit > last.width), default=0)
     top = 1.15 * max(widest, above)

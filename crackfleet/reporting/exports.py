@@ -20,7 +20,7 @@ BRUSH_PX = 3  # a crack's outline is this much wider than the crack
 _BRIDGES = """
     select priority_rank, bridge_id, name, state, severity, previous_state, cracks, growing, new,
         max_width_mm, length_mm, years_to_next_limit, latest_date, priority_reason,
-        latitude, longitude
+        latitude, longitude, limit_date, needs_review
     from bridges order by priority_rank
 """
 _CRACKS = """
@@ -29,11 +29,12 @@ _CRACKS = """
         t.date, path, coalesce(o.latitude, b.latitude) latitude,
         coalesce(o.longitude, b.longitude) longitude,
         case when o.latitude is not null then 'camera' when b.latitude is not null then 'bridge' end
-            as position_source
+            as position_source,
+        t.limit_date, review_reason
     from trends t join bridges b using (bridge_id) join observations o using (bridge_id, path)
     where trend != 'not_found' order by priority_rank, track_id
 """
-# `trends` has each physical crack once, at its latest reading.
+# `trends` has each physical crack once, at the reading that sets its state.
 _LENGTHS = """
     select bridge_id, name, element, t.material, t.state, t.severity as condition_state,
         count(*) cracks, sum(t.length_mm) / 1000 length_m, sum(t.length_mm) / 304.8 length_ft,

@@ -24,7 +24,9 @@ from crackfleet.storage import Where
 from crackfleet.tables.folder import Tables, open_tables
 from crackfleet.tables.history_schema import TrendRow
 from crackfleet.tables.ledger import ledger_file
+from crackfleet.tables.migration import migrate
 from crackfleet.tables.parquet import read_records
+from crackfleet.tables.pending_corrections import add_corrections, finish_pending
 from crackfleet.tables.query import connect
 from crackfleet.tables.schema import CrackRow, ObservationRow
 from crackfleet.tables.store import BridgeStore
@@ -37,25 +39,26 @@ def store_corrections(
     """Stores all the entries or none, and returns how many were new. It opens no photo."""
     tables, now = open_tables(where), datetime.datetime.now(datetime.UTC)
     with tables.writing():
-        ledger, changed, added = ledger_file(tables).load(), dict[str, list[Correction]](), 0
+        migrate(tables)
+        finish_pending(tables)
+        ledger, fresh = ledger_file(tables).load(), dict[str, list[Correction]]()
         for bridge_id, own in _by_bridge(tables, entries, ledger.bridge_ids).items():
             known = BridgeStore(tables, bridge_id).read_corrections()
             first = max([now, *(one.at + datetime.timedelta(microseconds=1) for one in known)])
-            fresh = _fresh(known, _anchored(tables, bridge_id, own, first, by))
-            changed |= {bridge_id: known + fresh} if fresh else {}
-            added += len(fresh)
-        plans = [BridgePlan(name, ledger.digest_of(name), None, listed=False) for name in changed]
-        ledger.mark_unfinished(changed)  # if this is killed, `score` finishes it
+            fresh[bridge_id] = _fresh(known, _anchored(tables, bridge_id, own, first, by))
+        # A bridge is unfinished if an earlier try at these corrections was killed.
+        stale = [name for name, own in fresh.items() if own or not ledger.digest_of(name)]
+        plans = [BridgePlan(name, ledger.digest_of(name)) for name in stale]
+        ledger.mark_unfinished(stale)  # if this is killed, `score` finishes it
         ledger_file(tables).save(ledger)
-        for bridge_id, corrections in changed.items():
-            tables.write(*BridgeStore(tables, bridge_id).corrections_file(corrections))
+        add_corrections(tables, fresh)
         settings, run_id = Settings.model_validate_json(ledger.settings), next_run_id(tables.runs())
         fusion = fusion_version(load_card("fusion", settings.fusion.model))
         job = Job(tables.archive(), tables.root, settings, run_id, "", fusion)
         with closing(Publisher(job, tables, ledger, Counter(), call_here)) as publisher:
             for plan in plans:
                 publisher.submit(plan)
-    return added
+    return sum(map(len, fresh.values()))
 
 
 def _by_bridge(
@@ -101,6 +104,8 @@ def _anchored(
     cracks = read_records(CrackRow, tables.bridge_file("cracks", bridge_id))
     rows = {row.crack_id: row for row in cracks}
     latest = {row.track_id: row.crack_id for row in rows.values()}  # also of a dismissed track
+    made = store.public("corrections")
+    latest |= {row.track_id: row.crack_id for row in made if row.track_id}
     trends = read_records(TrendRow, tables.bridge_file("trends", bridge_id))
     latest |= {row.track_id: row.crack_id for row in trends}
     observed = read_records(ObservationRow, tables.bridge_file("observations", bridge_id))

@@ -77,7 +77,7 @@ def _preview_bridge(job: Job, plan: BridgePlan, step: int, pool: Executor) -> Br
         unread=reads.count(False),
         megabytes=round(sum(source.size for source, _ in kept) / 1e6),
         left_out=sorted(listed + [one.left_out for one in previews if one.left_out]),
-        gone=plan.gone,
+        gone=len(plan.gone),
         faults=plan.faults,
     )
 

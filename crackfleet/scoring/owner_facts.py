@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from crackfleet.archive.inventory import MAX_INVENTORY_BYTES, parse_inventory
-from crackfleet.archive.listing import INVENTORY, Listing
+from crackfleet.archive.listing import Listing, inventories_in_order
 from crackfleet.archive.sidecars import MAX_SIDECAR_BYTES, parse_sidecar
 from crackfleet.archive.stated_facts import Facts, unreadable_facts
 from crackfleet.errors import BadFileError, MissingError, StorageError, UsageError
@@ -14,7 +14,7 @@ from crackfleet.storage import Entry, Location, locate
 def read_inventory(job: Job, listing: Listing, bridge_ids: set[str]) -> dict[str, Facts]:
     """Returns the inventory's facts by bridge.
 
-    The file named in the settings comes first, then bridges.csv, then the latest national file.
+    The file named in the settings comes first, then the owner's, then the latest national file.
     """
     found: dict[str, Facts] = {}
     if named := job.settings.archive.inventory:
@@ -22,7 +22,7 @@ def read_inventory(job: Job, listing: Listing, bridge_ids: set[str]) -> dict[str
             return parse_inventory(locate(named).read(), bridge_ids)
         except (BadFileError, MissingError) as error:
             raise UsageError(f"archive.inventory: {error}") from None
-    for entry in sorted(listing.inventories, key=lambda e: (e.path.lower() == INVENTORY, e.path)):
+    for entry in inventories_in_order(listing):
         try:
             text = _read_text(job.archive, entry, MAX_INVENTORY_BYTES)
             found |= parse_inventory(text, bridge_ids)

@@ -12,7 +12,7 @@ from crackfleet.archive.listing import Listing, is_sidecar
 from crackfleet.archive.names import folders_above
 from crackfleet.archive.sources import COLD, Source, sources
 from crackfleet.archive.stated_facts import Facts
-from crackfleet.assessment.stored_state import BridgeState, state_file
+from crackfleet.assessment.stored_state import BridgeState, OwnerFacts, state_file
 from crackfleet.records import Kind, Status
 from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.owner_facts import read_inventory, read_sidecar
@@ -31,15 +31,14 @@ class BridgePlan:
 
     bridge_id: str
     digest: str | None  # the digest of its inputs, or None when the next run must look at it again
-    inventory: Facts | None
-    sidecars: dict[str, Facts] = field(default_factory=dict)
+    owner_facts: OwnerFacts | None = None  # None when nothing was listed: only corrections changed
     present: set[str] = field(default_factory=set)
     verdicts: list[Attempt] = field(default_factory=list)  # new, and clear from the listing alone
     tasks: list[FileTask] = field(default_factory=list)
     joined: set[str] = field(default_factory=set)  # now part of a clip, or of another bridge
     stated: BridgeState = field(default_factory=BridgeState)  # its facts, without its files
-    listed: bool = True  # False when only its corrections have changed, so nothing was listed
-    gone: int = 0  # stored files that are no longer in the archive
+    gone: dict[str, int] = field(default_factory=dict)  # stored files no longer there, with sizes
+    files: int = 0  # stored files in all
     stored: int = 0  # scored files, whose results publishing must read
     postponed: int = 0
     cold: int = 0
@@ -51,8 +50,14 @@ class BridgePlan:
 
     @property
     def faults(self) -> list[str]:
-        stated = filter(None, [self.inventory, *self.sidecars.values()])
+        if not (own := self.owner_facts):
+            return []
+        stated = filter(None, [own.inventory, *own.sidecars.values()])
         return [problem for facts in stated for problem in facts.problems]
+
+    @property
+    def listed(self) -> bool:
+        return self.owner_facts is not None
 
 
 def make_plan(
@@ -64,13 +69,13 @@ def make_plan(
     published = tables.published()
     stale = []
     for bridge_id, digest in input_digests(job, listing, inventory, bridge_ids).items():
-        current = ledger.digest_of(bridge_id) == digest and bridge_key(bridge_id) in published
+        is_whole = published.get(bridge_key(bridge_id), ()) == ledger.sizes.get(bridge_id)
+        current = ledger.digest_of(bridge_id) == digest and is_whole
         if job.rescore_since or job.prune or not current:
             own = job
             if ledger.rescore_since and ledger.backlog.get(bridge_id, Backlog()).left:
                 own = replace(job, rescore_since=ledger.rescore_since)  # it was cut short
-            plan = BridgePlan(bridge_id, digest, inventory.get(bridge_id))
-            stale.append((own, tables, plan, listing))
+            stale.append((own, BridgePlan(bridge_id, digest), listing, inventory.get(bridge_id)))
     with ThreadPoolExecutor(IO_THREADS) as pool:
         return list(pool.map(lambda item: _plan_bridge(*item), stale))
 
@@ -89,30 +94,36 @@ def input_digests(
     return digests
 
 
-def _plan_bridge(job: Job, tables: Tables, plan: BridgePlan, listing: Listing) -> BridgePlan:
+def _plan_bridge(
+    job: Job, plan: BridgePlan, listing: Listing, inventory: Facts | None
+) -> BridgePlan:
     """Fills in the plan by comparing the bridge's listing with its stored state."""
-    entries, layout = listing.entries_of(plan.bridge_id), job.layout
+    entries, layout, tables = listing.entries_of(plan.bridge_id), job.layout, Tables(job.tables)
     store = BridgeStore(tables, plan.bridge_id)
     state = state_file(tables, store).load()
-    state.replay(store.read_journal()[1])
     is_unsettled = unsettled(entries, layout, job.settled_by_s, job.settings.inspection_days)
+    sidecars, folders = {}, {entry.path.rpartition("/")[0] for entry in entries}
+    bare = {above for folder in folders for above in folders_above(folder)}
     for entry in filter(is_sidecar, entries):
+        bare.discard(folder := entry.path.rpartition("/")[0])
         if is_unsettled(entry.path):
             plan.digest = None
             continue
         facts, is_final = read_sidecar(job.archive, entry)
         plan.digest = plan.digest if is_final else None
-        folder = entry.path.rpartition("/")[0]
         if not (entry.cold and folder in state.sidecars):
-            plan.sidecars[folder] = facts
-    state.adopt(plan.sidecars, plan.inventory)
+            sidecars[folder] = facts
+    plan.owner_facts = OwnerFacts(inventory, sidecars, bare)
+    state.adopt(plan.owner_facts)
+    state.replay(store.read_journal()[1])
     listed = sources(entries, layout, state.scored_clips())
     found = [_with_scale(source, state, layout) for source in listed]
     plan.present = {source.path for source in found}
     plan.joined = state.files.keys() & {e.path for s in found for e in s.files} - plan.present
     plan.joined |= _rehomed(state.files.keys() - plan.present, plan.bridge_id, listing)
     plan.stated = BridgeState(sidecars=state.sidecars, inventory=state.inventory)
-    plan.gone = len(state.files.keys() - plan.present - plan.joined)
+    gone = state.files.keys() - plan.present - plan.joined
+    plan.gone, plan.files = {path: state.files[path].latest.size for path in gone}, len(state.files)
     found = [source for source in found if not _decaying(source, state.files.get(source.path))]
     verdicts = list(_new_verdicts(job, state, found))
     tasks = _tasks(job, plan.bridge_id, state, [s for s in found if s.verdict is None])

@@ -5,8 +5,9 @@ import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from crackfleet.archive import dates
 from crackfleet.assessment.forecast import with_forecast
-from crackfleet.assessment.priority import ranked, summarise
+from crackfleet.assessment.priority import class_changes_on, ranked, summarise
 from crackfleet.assessment.priors import fleet_priors
 from crackfleet.bundles import load_bundle
 from crackfleet.scoring.job import Job
@@ -43,6 +44,8 @@ class Publisher:
         self._pending: list[Future[BridgeSummary]] = []
         self._flushed_at = time.monotonic()
         self._counts = counts
+        self.faults: set[str] = set()  # that the assessments found
+        self._errors: list[BaseException] = []
         self._priors = fleet_priors(ledger)
         self._fusion = functools.cache(lambda: load_bundle("fusion", job.settings.fusion.model))
 
@@ -54,10 +57,15 @@ class Publisher:
             self._flush()
 
     def close(self) -> None:
-        """Waits for the submitted bridges, records them, and revises stale forecasts."""
+        """Waits for the submitted bridges, records them, and revises stale forecasts.
+
+        The error of a bridge that could not be published is raised last, so it holds up no other.
+        """
         self._pool.shutdown()
         self._flush()
         self._revise_forecasts()
+        if self._errors:
+            raise self._errors[0]
 
     def _publish(self, plan: BridgePlan) -> BridgeSummary:
         """Computes a bridge's update, here or on a worker, and writes its files in order."""
@@ -77,10 +85,7 @@ class Publisher:
         return update.summary
 
     def _flush(self) -> None:
-        """Records the finished bridges in the fleet's tables and the ledger.
-
-        The error of a bridge that could not be published is raised after the others are recorded.
-        """
+        """Records the finished bridges in the fleet's tables and the ledger."""
         ended = {future for future in self._pending if future.done()}
         self._pending = [future for future in self._pending if future not in ended]
         done = [future.result() for future in ended if future.exception() is None]
@@ -91,19 +96,19 @@ class Publisher:
             self._tables.write_bridges(ranked(others + [one.bridge for one in done if one.bridge]))
             ledger.note_backlog({one.bridge_id: one.backlog for one in done if one.backlog})
             for one in done:
-                ledger.note_published(one.bridge_id, one.digest, one.faulty, one.growth)
+                ledger.note_published(one.bridge_id, one.digest, one.faulty, one.growth, one.sizes)
             ledger_file(self._tables).save(ledger)
         for summary in done:
             self._counts.update(summary.counts, bridges=1)
+            self.faults.update(summary.faults)
         self._flushed_at = time.monotonic()
-        for future in ended:
-            future.result()
+        self._errors += filter(None, (future.exception() for future in ended))
 
     def _revise_forecasts(self) -> None:
-        """Redoes the forecast of every growing crack when the fleet's prior has moved."""
+        """Redoes the forecast of every growing crack when the prior has moved or a limit nears."""
         ledger = self._ledger
         priors = fleet_priors(ledger)
-        if not (stale := ledger.stale_forecasts(priors)):
+        if not (stale := ledger.stale_forecasts(priors, dates.today())):
             return
 
         def revise(bridge: BridgeRow) -> BridgeRow:
@@ -111,11 +116,11 @@ class Publisher:
                 return bridge
             old = read_records(TrendRow, self._tables.bridge_file("trends", bridge.bridge_id))
             trends = [with_forecast(row, priors, self._job.settings) for row in old]
-            self._tables.write(*self._tables.encoded("trends", bridge.bridge_id, trends))
+            file, data = self._tables.encoded("trends", bridge.bridge_id, trends)
+            self._tables.write(file, data)
+            ledger.note_forecast(bridge.bridge_id, priors, class_changes_on(trends), len(data))
             return summarise(bridge, trends)
 
         with ThreadPoolExecutor(IO_THREADS) as pool:
             self._tables.write_bridges(ranked(list(pool.map(revise, self._tables.bridges()))))
-        for name in stale:
-            ledger.note_forecast(name, priors)
         ledger_file(self._tables).save(ledger)

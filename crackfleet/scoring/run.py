@@ -2,11 +2,12 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from crackfleet.archive import dates
 from crackfleet.archive.layout import NO_BRIDGE, Layout
 from crackfleet.archive.listing import Listing, list_archive
 from crackfleet.assessment.priors import fleet_priors
@@ -15,6 +16,7 @@ from crackfleet.errors import StorageError, UsageError
 from crackfleet.fusion.version import fusion_version
 from crackfleet.records import Kind, Status
 from crackfleet.scoring.engine import Engine, Models, OnProgress
+from crackfleet.scoring.guards import refuse_one_bridges_folder, renamed_bridges, require_consent
 from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.models import DetectionModels, load_detection_models
 from crackfleet.scoring.order import by_urgency
@@ -24,6 +26,8 @@ from crackfleet.settings import Settings
 from crackfleet.storage import Location, Where, locate
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.ledger import Ledger, ledger_file, whole_backlog
+from crackfleet.tables.migration import migrate
+from crackfleet.tables.pending_corrections import finish_pending
 from crackfleet.tables.schema import RunRow
 from crackfleet.words import ids_meant
 
@@ -43,6 +47,7 @@ class Request:
     prune: bool = False
     max_hours: float | None = None
     settle_minutes: float = 0  # an inspection that changed this recently is postponed
+    yes: bool = False  # `prune` may remove whole bridges, or most of the rows
 
 
 class Preview(NamedTuple):
@@ -76,33 +81,61 @@ def run(
     job, detection = _prepare(request)
     tables = Tables(job.tables)
     runs = check_places(job.archive, tables)
-    with tables.writing(), logged_run(job, tables) as log:
-        ledger = ledger_file(tables).load()
-        if absent := tables.absent():
-            ledger.mark_unfinished(ledger.bridge_ids)
-            ledger_file(tables).save(ledger)
-            tables.create(absent)
-        listing = listing or _list(request, job, ledger)
-        job, plans = _plan(request, replace(job, run_id=log.row.run_id), ledger, listing)
-        if plans or ledger.stale_forecasts(fleet_priors(ledger)):
-            from crackfleet.scoring.publish import Publisher  # an idle run is spared the import
-
-            backlog = {plan.bridge_id: plan.backlog(plan.tasks) for plan in plans}
-            settings = job.settings.model_dump_json(include={*ROW_SETTINGS, "fusion"})
-            ledger.begin_run(backlog, settings, job.rescore_since)
-            ledger_file(tables).save(ledger)
-            log.row.faults = tuple(sorted({fault for plan in plans for fault in plan.faults}))
-            first_run_s = (runs[0] if runs else log.row).started_at.timestamp()
-            tasks = by_urgency(job, plans, first_run_s)
-            log.row.rescored = sum(task.earlier is Status.SCORED for task in tasks)
-            publisher = Publisher(job, tables, ledger, log.counts, engine.call, len(tasks))
-            with closing(publisher):
-                _work(job, detection, plans, tasks, engine, publisher, log, on_progress)
-            if ledger.rescore_since and not whole_backlog(ledger.backlog).left:
-                ledger.end_rescore()
-                ledger_file(tables).save(ledger)
-        log.row.left, _, log.row.postponed, log.row.cold = whole_backlog(ledger.backlog)
+    if request.prune and not request.yes:
+        _, listing, plans = preview(request)
+        require_consent(plans)
+    with tables.writing():
+        ledger = _repair(tables)
+        with logged_run(job, tables) as log:
+            finish_pending(tables)
+            listing = listing or _list(request, job, ledger)
+            job, plans = _plan(request, replace(job, run_id=log.row.run_id), ledger, listing)
+            if plans or ledger.stale_forecasts(fleet_priors(ledger), dates.today()):
+                first_run_s = (runs[0] if runs else log.row).started_at.timestamp()
+                tasks = by_urgency(job, plans, first_run_s)
+                with _publishing(job, plans, tasks, ledger, engine, log) as publisher:
+                    _work(job, detection, plans, tasks, engine, publisher, log, on_progress)
+            log.row.left, _, log.row.postponed, log.row.cold = whole_backlog(ledger.backlog)
     return log.row
+
+
+@contextmanager
+def _publishing(
+    job: Job,
+    plans: list[BridgePlan],
+    tasks: list[FileTask],
+    ledger: Ledger,
+    engine: Engine,
+    log: RunLog,
+) -> Iterator[Publisher]:
+    """Records in the ledger and the log that this work has begun, and then that it has ended."""
+    from crackfleet.scoring.publish import Publisher  # an idle run is spared the import
+
+    tables = Tables(job.tables)
+    faults = {*renamed_bridges(plans, ledger), *(fault for plan in plans for fault in plan.faults)}
+    log.row.faults = tuple(sorted(faults))
+    log.row.rescored = sum(task.earlier is Status.SCORED for task in tasks)
+    backlog = {plan.bridge_id: plan.backlog(plan.tasks) for plan in plans}
+    settings = job.settings.model_dump_json(include={*ROW_SETTINGS, "fusion"})
+    ledger.begin_run(backlog, settings, job.rescore_since)
+    ledger_file(tables).save(ledger)
+    with closing(Publisher(job, tables, ledger, log.counts, engine.call, len(tasks))) as publisher:
+        yield publisher
+    log.row.faults = tuple(sorted(faults | publisher.faults))
+    if ledger.rescore_since and not whole_backlog(ledger.backlog).left:
+        ledger.end_rescore()
+        ledger_file(tables).save(ledger)
+
+
+def _repair(tables: Tables) -> Ledger:
+    """Makes the tables that are absent or damaged, migrates old ones, and returns the ledger."""
+    ledger = ledger_file(tables).load()
+    if absent := tables.absent():
+        ledger.mark_unfinished(ledger.bridge_ids)
+        ledger_file(tables).save(ledger)
+        tables.create(absent)
+    migrate(tables, force="runs" in absent)
+    return ledger
 
 
 def check_places(archive: Location, tables: Tables) -> list[RunRow]:
@@ -113,7 +146,7 @@ def check_places(archive: Location, tables: Tables) -> list[RunRow]:
     if archive.contains(tables.root):
         hint = "put the tables outside it"
         raise UsageError(f"{tables.root}: the archive is never written to; {hint}")
-    runs = tables.runs()
+    runs = tables.readable_runs()
     if not runs:
         _require_files(archive, any(True for _ in archive.walk()))
     return runs
@@ -147,7 +180,9 @@ def _list(request: Request, job: Job, ledger: Ledger) -> Listing:
     """
     others = ledger.bridge_ids - {NO_BRIDGE, job.layout.name}
     asked = _bridges(request, ledger)
-    listing = list_archive(job.archive, job.layout, asked, may_be_single=not others)
+    listing = list_archive(job.archive, job.layout, asked, ledger.bridge_ids)
+    if others:
+        refuse_one_bridges_folder(job, listing, ledger)
     if not (others or listing.bridges):  # emptied, so its rows stay as they were read
         before = Settings.model_validate_json(ledger.settings).archive.layout
         settings = job.settings.archive.model_copy(update={"layout": before})
@@ -166,10 +201,10 @@ def _plan(
     if unknown := asked - known:
         raise UsageError(f"{job.archive}: there is no bridge {', '.join(sorted(unknown))}")
     if not any(entries.has_images for entries in listing.bridges.values()):
-        if request.prune:
+        if request.prune and not asked:
             raise UsageError(f"{job.archive}: no photos found, so --prune would remove every row")
         # Its owner may have emptied the archive, but a new location must hold something.
-        past = [row for row in Tables(job.tables).runs() if row.bridges]
+        past = [row for row in Tables(job.tables).readable_runs() if row.bridges]
         _require_files(job.archive, any(row.archive == job.archive.url for row in past))
     if request.rescore:  # one that was killed goes on from where it stopped
         job = replace(job, rescore_since=ledger.rescore_since or job.run_id)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from crackfleet.archive.sources import COLD
 from crackfleet.assessment.bridge import Assessment, StoredBridge, assess_bridge
 from crackfleet.assessment.forecast import rate_sums
+from crackfleet.assessment.priority import class_changes_on
 from crackfleet.assessment.stored_state import BridgeState, state_file
 from crackfleet.assessment.yearly_views import YearlyView, fingerprint
 from crackfleet.bundles import Bundle
@@ -38,6 +39,8 @@ class BridgeSummary(NamedTuple):
     growth: BridgeGrowth
     backlog: Backlog | None  # unknown without a listing
     counts: Counter[str]  # of this run's work, by column of `runs`
+    faults: list[str]  # that the assessment found, at most one for each folder
+    sizes: list[int]  # of its public files
 
 
 class BridgeUpdate(NamedTuple):
@@ -64,10 +67,11 @@ def update_bridge(
     """Merges a bridge's journal and plan into its state, assesses it, and encodes its files."""
     tables, bridge_id = Tables(job.tables), plan.bridge_id
     store = BridgeStore(tables, bridge_id)
+    document = state_file(tables, store)
     reads: list[Callable[[], Any]] = [
         store.read_journal,
         store.read_results,
-        state_file(tables, store).load,
+        document.load,
         store.read_matches,
         store.read_corrections,
     ]
@@ -75,8 +79,11 @@ def update_bridge(
         (journal, entries), results, state, matches, corrections = readers.map(operator.call, reads)
     new = {entry.attempt.key: entry.result for entry in entries if entry.result}
     results |= new
+    if not (state.files or document.exists()) and store.public("observations"):
+        raise CrackfleetError(f"{store.folder}: state.json is missing; restore it from a backup")
+    if plan.owner_facts:
+        state.adopt(plan.owner_facts)
     state.replay([*entries, *map(JournalEntry, plan.verdicts)])
-    state.adopt(plan.sidecars, plan.inventory)
     for path in plan.joined:
         del state.files[path]
     if plan.listed:
@@ -87,6 +94,10 @@ def update_bridge(
     stored = StoredBridge(bridge_id, state, results, store.read_descriptors, matches, corrections)
     classify = partial(_classify, job, bridge_id, state, fusion, call)
     assessment = assess_bridge(stored, job.settings, job.layout, priors, classify)
+    if needless := _needless_versions(state, assessment):
+        state.files = {path: own for path, own in state.files.items() if path not in needless}
+        stored = stored._replace(matches=assessment.matches)
+        assessment = assess_bridge(stored, job.settings, job.layout, priors, classify)
     tried = {path for path, own in state.files.items() if own.latest.run_id == job.run_id}
     left = [task for task in plan.tasks if task.source.path not in tried]
     unread = [task for task in plan.tasks if _is_unread(task, state, tried)]
@@ -101,19 +112,39 @@ def update_bridge(
     store_files = [store.results_file(results)] if new else []
     store_files += [store.matches_file(assessment.matches)] if assessment.matches != matches else []
     store_files.append(store.viewpoints_file(assessment.viewpoints))
-    store_files.append(state_file(tables, store).encoded(state))
+    store_files.append(document.encoded(state))
+    table_files = [tables.encoded(n, bridge_id, getattr(assessment, n)) for n in PER_BRIDGE]
+    faults = {path.rpartition("/")[0]: fault for path, fault in assessment.faults.items()}
     summary = BridgeSummary(
         bridge_id,
         None if unread else plan.digest,
         any(row.reason and row.status is not Status.SKIPPED for row in assessment.observations),
         assessment.inspections,
         assessment.bridge,
-        BridgeGrowth(rate_sums(assessment.trends), dict(priors)),
+        BridgeGrowth(
+            rate_sums(assessment.trends), dict(priors), class_changes_on(assessment.trends)
+        ),
         plan.backlog(left, newly_cold) if plan.listed else None,
         _counts(job, state, assessment) + Counter(pruned=pruned),
+        list(faults.values()),
+        [len(data) for _, data in table_files],
     )
-    table_files = [tables.encoded(n, bridge_id, getattr(assessment, n)) for n in PER_BRIDGE]
     return BridgeUpdate(summary, store_files, journal, table_files)
+
+
+def _needless_versions(state: BridgeState, assessment: Assessment) -> set[str]:
+    """Returns the overwritten files that show nothing that their paths do not show now."""
+    paths = {name: own.latest.path for name, own in state.files.items() if name != own.latest.path}
+    if not paths:
+        return set()
+    cracks = sorted(assessment.cracks, key=lambda crack: crack.state.rank)
+    ranks = {(crack.path, crack.track_id): crack.state.rank for crack in cracks}
+    return paths.keys() - {
+        crack.path
+        for crack in cracks
+        if crack.path in paths
+        and (crack.review or ranks.get((paths[crack.path], crack.track_id), -1) < crack.state.rank)
+    }
 
 
 def _is_unread(task: FileTask, state: BridgeState, tried: set[str]) -> bool:

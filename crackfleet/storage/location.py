@@ -62,11 +62,14 @@ class Location(ABC):
             return None
 
     def names(self) -> list[str]:
-        """Returns the names of the files directly in this folder, or none if it is missing."""
+        return list(self.sizes())
+
+    def sizes(self) -> dict[str, int]:
+        """Returns the size of each file directly in this folder. A missing folder has none."""
         try:
-            return [entry.path for entry in self.walk(deep=False)]
+            return {entry.path: entry.size for entry in self.walk(deep=False)}
         except MissingError:
-            return []
+            return {}
 
     def delete_folder(self) -> None:
         for entry in self.walk():

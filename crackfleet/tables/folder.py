@@ -16,7 +16,16 @@ from crackfleet.errors import StorageError, UsageError
 from crackfleet.storage import Location, Where, locate
 from crackfleet.storage.location import Check, check_nothing
 from crackfleet.tables.history_schema import BridgeRow, CorrectionRow, ReadingRow, TrendRow
-from crackfleet.tables.parquet import encode, encode_records, read_records, read_table, to_table
+from crackfleet.tables.parquet import (
+    encode,
+    encode_records,
+    format_of,
+    is_parquet,
+    read_records,
+    read_replaceable,
+    read_table,
+    to_table,
+)
 from crackfleet.tables.schema import CrackRow, InspectionRow, ObservationRow, RunRow
 
 TABLES: dict[str, type] = {
@@ -62,7 +71,7 @@ class Tables:
     def writing(self) -> Iterator[None]:
         """Holds the lock that makes this the only writer, and clears leftover drafts."""
         with (self.store / "lock").lock() as self._check_lock:
-            self.runs()  # refuses tables of a newer format before anything is written
+            self.readable_runs()  # refuses tables of a newer format before anything is written
             for draft in self._staging.names():
                 (self._staging / draft).delete()
             yield
@@ -73,9 +82,9 @@ class Tables:
             raise UsageError(f"{file}: that is inside a table; write it elsewhere")
 
     def absent(self) -> dict[str, Location]:
-        """Returns the tables that were never made or were deleted, each with its first file."""
+        """Returns the tables that were never made, deleted or damaged, each with its first file."""
         files = {name: self.root / name / (EMPTY if name in PER_BRIDGE else ALL) for name in TABLES}
-        return {name: file for name, file in files.items() if file.read_if_present() is None}
+        return {name: file for name, file in files.items() if not is_parquet(file)}
 
     def create(self, absent: dict[str, Location]) -> None:
         """Writes an empty file for each of the tables that `absent` returned."""
@@ -88,10 +97,13 @@ class Tables:
     def bridge_file(self, table: str, bridge_id: str) -> Location:
         return self.root / table / f"{bridge_key(bridge_id)}.parquet"
 
-    def published(self) -> set[str]:
-        """Returns the keys of the bridges that have their file in every table."""
-        names = [set((self.root / table).names()) for table in PER_BRIDGE]
-        return {name.removesuffix(".parquet") for name in set.intersection(*names)}
+    def published(self) -> dict[str, tuple[int, ...]]:
+        """Returns the sizes of each bridge's files in the order of `PER_BRIDGE`, by its key."""
+        sizes = [(self.root / table).sizes() for table in PER_BRIDGE]
+        return {
+            name.removesuffix(".parquet"): tuple(own.get(name, 0) for own in sizes)
+            for name in sizes[0]
+        }
 
     def encoded(self, table: str, bridge_id: str, rows: Sequence[Any]) -> tuple[Location, bytes]:
         """Returns the arguments of `write` for one bridge's rows of a table."""
@@ -118,6 +130,14 @@ class Tables:
 
     def runs(self) -> list[RunRow]:
         return read_records(RunRow, self.root / "runs" / ALL)
+
+    def readable_runs(self) -> list[RunRow]:
+        """Returns the runs, or none if their file is damaged. No other table depends on it."""
+        return read_replaceable(RunRow, self.root / "runs" / ALL)
+
+    def format(self) -> int:
+        """Returns the tables' format version. A migration writes `runs` last."""
+        return format_of(read_table(RunRow, self.root / "runs" / ALL))
 
     def archive(self) -> Location:
         """Returns the archive that the rows last came from. A run with a wrong path wrote none."""

@@ -20,6 +20,7 @@ from crackfleet.tables.schema import (
     Severity,
 )
 
+DAYS_A_YEAR = 365.25
 Low = Column[float | None, "The low end of its 90% interval."]
 High = Column[float | None, "The high end."]
 
@@ -47,7 +48,7 @@ class ReadingRow:
     element: Element
     material: MaterialUsed
     material_source: Column[str | None, "`settings`, `sidecar`, `inventory` or `default`."]
-    path: Column[str, "The best photo: of its closest views, the one with the widest stretch."]
+    path: Column[str, "The best photo: of its closest views, the worst and then the widest."]
     frame: Column[int | None, "Of a clip."]
     crack_id: Column[str, "Its row in `cracks` for that photo."]
     photos: Column[int, "How many photos and clips of the inspection show it."]
@@ -65,14 +66,20 @@ class ReadingRow:
 
 @dataclass(frozen=True, kw_only=True)
 class TrendRow(ReadingRow):
-    """One row per physical crack. The columns that it shares with `readings` are its latest."""
+    """One row per physical crack. It shares its columns with the reading that sets its state."""
 
     first_date: Column[datetime.date, "Of its first reading."]
+    latest_date: Column[
+        datetime.date | None,
+        "Of its latest reading. `date` is earlier if that one could not replace a worse one.",
+    ] = None
     inspections: Column[int, "How many readings it has."]
     compared: Column[int, "How many the rates rest on: those of one model that share a stretch."]
     trend: Column[
         Trend, "`new`, `stable`, `growing`, `narrowing`, `not_found`, `not_covered` or `unknown`."
     ]
+    needs_review: Column[bool, "An engineer should look at it."] = False
+    review_reason: Column[str | None, "Why."] = None
     widening: Column[
         bool, "Its readings show it growing wider, even if it was not covered since."
     ] = False
@@ -104,9 +111,12 @@ class TrendRow(ReadingRow):
     next_limit_mm: Column[float | None, "The next width limit; on steel, the critical length."] = (
         None
     )
-    years_to_next_limit: Column[float | None, "From its latest reading."] = None
+    years_to_next_limit: Column[float | None, "Counted from `date`."] = None
     years_to_next_limit_low: Low = None
     years_to_next_limit_high: High = None
+    limit_date: Column[datetime.date | None, "The day on which it is due to reach that limit."] = (
+        None
+    )
     life_reason: Column[str | None, "Why the years are null."] = None
     fusion_state: Column[
         State | None,
@@ -114,6 +124,12 @@ class TrendRow(ReadingRow):
     ] = None
     fusion_severity: Column[int | None, "The severity of `fusion_state`."] = None
     fusion_probability: Column[float | None, "Of that state."] = None
+
+    def due_in(self, years: float | None) -> datetime.date | None:
+        """Returns the day that lies this many years, but at most a thousand, after `date`."""
+        if years is None:
+            return None
+        return self.date + datetime.timedelta(round(min(years, 1000) * DAYS_A_YEAR))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,14 +152,15 @@ class BridgeRow:
         float | None, "Those known not to be. The rest have no scale, or no limits."
     ]
     fusion_set_state: Column[
-        State | None, "The worst that the fusion model set there, with `state_from: fusion`."
+        State | None,
+        "The worst that `state_from: fusion` set in each element's latest clips.",
     ]
     previous_state: Column[
-        State | None, "The worst last reading before the latest inspection. Null after the first."
+        State | None, "Its `state` before the latest inspection. Null after the first."
     ]
     state: Column[
         State | None,
-        "The worst last reading of its cracks. Null, not `none`, when the latest inspection "
+        "The worst of its cracks in `trends`. Null, not `none`, when the latest inspection "
         "was mostly coarse or unreadable.",
     ] = None
     severity: Severity = None
@@ -151,13 +168,15 @@ class BridgeRow:
     growing: Column[int, "Those that are widening or lengthening."] = 0
     new: Column[int, "Those that are `new`."] = 0
     not_found: Column[int, "Those that are `not_found`, and so in no other count."] = 0
+    needs_review: Column[int, "Those that an engineer should look at."] = 0
     max_width_mm: Column[float | None, "Of the widest."] = None
     length_mm: Column[float | None, "The sum over those with a scale."] = None
     length_px: Column[float, "The sum over all, each in its own photo's pixels."] = 0.0
     growth_percent_per_year: Column[
         float | None, "The fastest of the growing, in width or length."
     ] = None
-    years_to_next_limit: Column[float | None, "The least of its cracks'."] = None
+    years_to_next_limit: Column[float | None, "That of the crack that is due first."] = None
+    limit_date: Column[datetime.date | None, "The earliest of its cracks'."] = None
     priority_class: Column[int, "The first rule of the ranking that it meets, from 1."] = 0
     priority_rank: Column[int, "1 comes first."] = 0
     priority_reason: Column[str, "Why, in words."] = ""

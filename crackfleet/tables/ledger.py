@@ -1,5 +1,6 @@
 """Records which bridges are up to date, and what waits for a later run. It is written last."""
 
+import datetime
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -19,6 +20,7 @@ class BridgeGrowth:
 
     tallies: dict[str, RateSums]  # the rate sums, by kind of rate
     priors: dict[str, RatePrior]
+    valid_until: datetime.date | None = None  # then one of its limits comes near
 
 
 class Backlog(NamedTuple):
@@ -45,6 +47,8 @@ class Ledger:
     settings: str = "{}"  # those that the rows were last made with, as JSON
     rescore_since: str | None = None  # the run that began a `--rescore` which has not ended
     growth: dict[str, BridgeGrowth] = field(default_factory=dict)  # of bridges with growing cracks
+    # The sizes of each bridge's public files, by which one that was cut short is noticed.
+    sizes: dict[str, tuple[int, ...]] = field(default_factory=dict)
 
     @property
     def bridge_ids(self) -> set[str]:
@@ -71,22 +75,35 @@ class Ledger:
         self.backlog = {name: own for name, own in {**self.backlog, **backlog}.items() if any(own)}
 
     def note_published(
-        self, name: str, digest: str | None, faulty: bool, growth: BridgeGrowth
+        self,
+        name: str,
+        digest: str | None,
+        faulty: bool,
+        growth: BridgeGrowth,
+        sizes: Iterable[int],
     ) -> None:
         """Records a bridge's new rows. Without a digest, the bridge stays unfinished."""
         self.digests[name] = digest or _UNFINISHED
+        self.sizes[name] = tuple(sizes)
         (self.faulty.add if faulty else self.faulty.discard)(name)
         self.growth[name] = growth
         if not growth.tallies:
             del self.growth[name]
 
-    def stale_forecasts(self, priors: dict[str, RatePrior]) -> set[str]:
-        """Returns the bridges whose forecasts rest on other priors than these."""
-        return {name for name, growth in self.growth.items() if growth.priors != priors}
+    def stale_forecasts(self, priors: dict[str, RatePrior], today: datetime.date) -> set[str]:
+        """Returns the bridges whose forecasts rest on other priors, or whose class time changes."""
+        return {
+            name
+            for name, growth in self.growth.items()
+            if growth.priors != priors or (growth.valid_until or datetime.date.max) <= today
+        }
 
-    def note_forecast(self, name: str, priors: dict[str, RatePrior]) -> None:
-        """Records that a bridge's forecasts now rest on these priors."""
-        self.growth[name] = replace(self.growth[name], priors=priors)
+    def note_forecast(
+        self, name: str, priors: dict[str, RatePrior], valid_until: datetime.date | None, size: int
+    ) -> None:
+        """Records that a bridge's file of `trends`, of this size, now rests on these priors."""
+        self.growth[name] = replace(self.growth[name], priors=priors, valid_until=valid_until)
+        self.sizes[name] = (*self.sizes.get(name, ())[:-1], size)
 
     def end_rescore(self) -> None:
         self.rescore_since = None

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import AwareDatetime, TypeAdapter
 
-from crackfleet.errors import CrackfleetError
+from crackfleet.errors import CrackfleetError, DamagedError
 from crackfleet.storage import Location
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 VERSION_KEY = b"crackfleet_format"
 
 _SCALARS = {
@@ -69,9 +69,33 @@ def read_table(record: type, file: Location) -> pa.Table:
     try:
         table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
     except (pa.ArrowException, OSError) as error:
-        raise CrackfleetError(f"{file}: damaged ({error}); restore it from a backup") from None
-    require_format(file, int((table.schema.metadata or {}).get(VERSION_KEY, 0)))
+        is_stored = "/_store/" in file.url
+        advice = "restore it from a backup" if is_stored else "`crackfleet score` rebuilds it"
+        raise DamagedError(f"{file}: damaged ({error}); {advice}") from None
+    require_format(file, format_of(table))
     return table
+
+
+def read_replaceable[Record](record: type[Record], file: Location) -> list[Record]:
+    """Reads a file that can be made again. A damaged one counts as empty."""
+    try:
+        return read_records(record, file)
+    except DamagedError:
+        return []
+
+
+def is_parquet(file: Location) -> bool:
+    """Returns whether a file is there and has a whole Parquet footer."""
+    data = file.read_if_present() or b""
+    try:
+        pq.read_metadata(pa.BufferReader(data))
+    except pa.ArrowException, OSError:
+        return False
+    return True
+
+
+def format_of(table: pa.Table) -> int:
+    return int((table.schema.metadata or {}).get(VERSION_KEY, 0))
 
 
 def read_records[Record](record: type[Record], file: Location) -> list[Record]:

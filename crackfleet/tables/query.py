@@ -12,6 +12,7 @@ import pyarrow as pa
 from crackfleet.errors import StorageError, UsageError
 from crackfleet.storage import Where
 from crackfleet.tables.folder import ALL, PER_BRIDGE, TABLES, Tables, open_tables
+from crackfleet.tables.parquet import FORMAT_VERSION, schema_of
 from crackfleet.words import ids_meant
 
 BATCH_ROWS = 10_000
@@ -37,8 +38,12 @@ def connect(
             hint = f"; did you mean {' or '.join(meant)}?" if meant else ""
             raise UsageError(f"{tables.root}: there is no bridge {bridge_id}{hint}")
         bridge_id = meant[0]
+    is_old = tables.format() < FORMAT_VERSION
     for name in only:
-        rows = connection.read_parquet(_pattern(tables, name, bridge_id), hive_partitioning=False)
+        files = _pattern(tables, name, bridge_id)
+        rows = connection.read_parquet(files, hive_partitioning=False, union_by_name=is_old)
+        if is_old:  # the columns that came later are null until the tables are next written
+            rows = _with_all_columns(connection, name, rows)
         if bridge_id is not None and "bridge_id" in rows.columns:
             wanted = duckdb.ConstantExpression(bridge_id)
             rows = rows.filter(duckdb.ColumnExpression("bridge_id") == wanted)
@@ -73,6 +78,17 @@ def explained() -> Iterator[None]:
         if table := re.search(r"Table with name (\S+) does not exist", cause):
             cause = f"there is no table {table[1]}; the tables are {', '.join(TABLES)}"
         raise kind(cause) from None
+
+
+def _with_all_columns(
+    connection: duckdb.DuckDBPyConnection, name: str, rows: duckdb.DuckDBPyRelation
+) -> duckdb.DuckDBPyRelation:
+    wanted = connection.from_arrow(schema_of(TABLES[name]).empty_table())
+    columns = (
+        f'"{column}"' if column in rows.columns else f'null::{kind} as "{column}"'
+        for column, kind in zip(wanted.columns, wanted.types, strict=True)
+    )
+    return rows.project(", ".join(columns))
 
 
 def _pattern(tables: Tables, name: str, bridge_id: str | None) -> str:

@@ -35,7 +35,7 @@ class Review(StrEnum):
 Reviewed = Column[
     Review | None,
     "An engineer's word: `confirmed`, `gauged`, `not_a_crack`, or `reopened` for a dismissed line "
-    "that has since gained a branch.",
+    "that has since widened or gained a branch.",
 ]
 
 
@@ -62,7 +62,11 @@ class ObservationRow:
     fusion_p_micro: Probability = None
     fusion_p_medium: Probability = None
     fusion_p_macro: Probability = None
-    needs_review: Column[bool | None, "The fusion model and the measured width disagree."] = None
+    needs_review: Column[
+        bool | None,
+        "The fusion model and the width disagree, a match contradicts its scale, or it casts doubt "
+        "on a crack in `trends`.",
+    ] = None
     cracks: Column[int | None, "How many cracks it shows."] = None
     max_width_mm: Column[float | None, "The greatest `max_width_mm` of its cracks."] = None
     mm_per_px: Column[float | None, "Its scale, or null. With depth, that at the median depth."] = (
@@ -198,7 +202,9 @@ class RunRow:
     cold: Column[int, "Those that were never read and wait in cold storage."] = 0
     pruned: Column[int, "Observations that `--prune` removed."] = 0
     cracks: Column[int, "Cracks in what it scored."] = 0
-    faults: Column[tuple[str, ...], "Faults that it met in sidecars and the inventory."] = ()
+    faults: Column[
+        tuple[str, ...], "Faults that it met in sidecars, the inventory, scales and positions."
+    ] = ()
     megapixels: Column[float, "Of the photos and frames that it scored."] = 0.0
     startup_s: Column[float | None, "Until the first worker began its first file."] = None
     scoring_s: Column[float | None, "From then until the tables were complete."] = None

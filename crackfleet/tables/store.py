@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -27,8 +28,14 @@ from crackfleet.records import (
     Viewpoint,
 )
 from crackfleet.storage import Location
-from crackfleet.tables.folder import Tables, bridge_key
-from crackfleet.tables.parquet import FORMAT_VERSION, encode_records, read_records, require_format
+from crackfleet.tables.folder import TABLES, Tables, bridge_key
+from crackfleet.tables.parquet import (
+    FORMAT_VERSION,
+    encode_records,
+    read_records,
+    read_replaceable,
+    require_format,
+)
 
 type ResultKey = tuple[str | None, str, float | None]  # content hash, model version and given scale
 
@@ -72,11 +79,18 @@ class FileHistory:
 
 
 def record_attempt(files: dict[str, FileHistory], attempt: Attempt) -> None:
-    """Makes an attempt the latest in its path's history, unless it is out of date."""
+    """Makes an attempt the latest in its path's history, unless it is out of date.
+
+    Content that it replaces gets a name of its own, and from then on counts as a deleted file.
+    """
     earlier = files.get(attempt.path)
     if earlier and earlier.latest.run_id > attempt.run_id and earlier.latest.stamp != attempt.stamp:
         return  # from a worker that outlived its run
     good = earlier.good if earlier else None
+    is_sound = attempt.content_hash and attempt.status in (Status.SCORED, Status.SKIPPED)
+    if good and is_sound and good.content_hash != attempt.content_hash:
+        name = f"{attempt.path} (overwritten, {good.content_hash or '':.8})"
+        files[name] = FileHistory(good, good)
     if attempt.status is Status.SCORED:
         good = attempt
     elif attempt.status is Status.SKIPPED and attempt.content_hash:
@@ -99,6 +113,9 @@ class Document[Value]:
             return self._adapter.validate_python(content.get("value", {}))
         except ValueError, KeyError:
             raise CrackfleetError(f"{self._file}: damaged; restore it from a backup") from None
+
+    def exists(self) -> bool:
+        return self._file.read_if_present() is not None
 
     def save(self, value: Value) -> None:
         self._tables.write(*self.encoded(value))
@@ -127,7 +144,7 @@ class BridgeStore:
     """
 
     def __init__(self, tables: Tables, bridge_id: str) -> None:
-        self._tables = tables
+        self._tables, self._id = tables, bridge_id
         self.folder = tables.store / "bridges" / bridge_key(bridge_id)
         self._journal = self.folder / "journal"
 
@@ -159,7 +176,7 @@ class BridgeStore:
         return self.folder / "results.parquet", encode_records(Result, list(results.values()))
 
     def read_matches(self) -> list[PhotoMatch]:
-        return read_records(PhotoMatch, self.folder / "matches.parquet")
+        return read_replaceable(PhotoMatch, self.folder / "matches.parquet")
 
     def matches_file(self, matches: Sequence[PhotoMatch]) -> tuple[Location, bytes]:
         return self.folder / "matches.parquet", encode_records(PhotoMatch, matches)
@@ -171,7 +188,16 @@ class BridgeStore:
         return self.folder / "places.parquet", encode_records(Viewpoint, viewpoints)
 
     def read_corrections(self) -> list[Correction]:
-        return read_records(Correction, self.folder / "corrections.parquet")
+        """Returns the corrections, and raises if some that the public table shows are lost."""
+        file = self.folder / "corrections.parquet"
+        stored, shown = read_records(Correction, file), self.public("corrections")
+        if len(stored) < len(shown):
+            raise CrackfleetError(f"{file}: corrections are missing; restore it from a backup")
+        return stored
+
+    def public(self, table: str) -> list[Any]:
+        """Returns the bridge's rows of a public table, or none if its file is damaged."""
+        return read_replaceable(TABLES[table], self._tables.bridge_file(table, self._id))
 
     def corrections_file(self, corrections: Sequence[Correction]) -> tuple[Location, bytes]:
         return self.folder / "corrections.parquet", encode_records(Correction, corrections)

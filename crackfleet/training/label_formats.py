@@ -80,13 +80,20 @@ def _row(image: Location, split: str, outlines: Outlines) -> Labelled:
 def _from_json(root: Location, paths: list[str]) -> Iterator[Labelled]:
     files = {path: _json(root / path) for path in paths if suffix_of(path) == "json"}
     drawn = {p: own for p, own in files.items() if isinstance(own, dict) and "shapes" in own}
-    labels = {str(shape.get("label")) for own in drawn.values() for shape in own["shapes"]}
+    labels = {label for path, own in drawn.items() for label in _labels(root / path, own)}
     cracks = _crack_classes(root, dict(zip(labels, labels, strict=True)))
     for path, content in files.items():
         if path in drawn:
             yield _labelme(root / path, content, cracks, split_of(path))
         elif isinstance(content, dict) and "annotations" in content:
             yield from _coco(root / path, content, split_of(re.sub(r"[_.-]", "/", path)))
+
+
+def _labels(file: Location, content: Any) -> set[str]:
+    try:
+        return {str(shape["label"]) for shape in content["shapes"]}
+    except KeyError, TypeError:
+        raise BadFileError(f"{file}: its shapes are not as LabelMe writes them") from None
 
 
 def _labelme(file: Location, content: Any, cracks: set[str], split: str) -> Labelled:

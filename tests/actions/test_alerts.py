@@ -86,3 +86,12 @@ def test_a_wrong_webhook_is_refused_without_being_shown(url):
     with pytest.raises(UsageError) as error:
         Webhook(url)
     assert "secret" not in str(error.value)
+
+
+def test_a_new_crack_in_steel_is_announced_once(settled, hook):
+    settled.put("3/inspection.yaml", "material: steel\nelement: flange")
+    settled.put("3/2026-05-04/thin.jpg", photo(4, 2.0))
+    (alert,) = night(settled, hook)
+    assert alert["text"].startswith("Bridge 3: a crack on flange is in steel")
+    settled.put("3/2026-05-04/sound.jpg", photo(5, 0))
+    assert night(settled, hook) == []

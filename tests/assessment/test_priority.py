@@ -32,6 +32,6 @@ def test_the_fleet_is_ranked_by_the_stated_rule(site):
     assert " ".join(str(row["state"]) for row in rows) == states
     reasons = {row["bridge_id"][0]: row["priority_reason"] for row in rows}
     assert "last seen on 2020-05-15" in reasons["b"]
-    assert "years from 1.27 mm" in reasons["c"]
+    assert "due to reach 1.27 mm by 2023" in reasons["c"]
     assert "only 33%" in reasons["h"]
     assert "too coarse" in reasons["i"]

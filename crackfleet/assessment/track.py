@@ -1,0 +1,88 @@
+"""Follows one track over the years: its corrections, readings, condition, growth and trend."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from crackfleet.assessment.condition import Condition, best_sighting, conditions
+from crackfleet.assessment.corrections import correct_track
+from crackfleet.assessment.growth import Growth, track_growth
+from crackfleet.assessment.observations import Observation
+from crackfleet.assessment.rated_cracks import RatedSightings
+from crackfleet.assessment.track_facts import reference_scale, share_facts
+from crackfleet.assessment.track_rows import reading_row
+from crackfleet.assessment.track_trend import Finding, find_trend
+from crackfleet.assessment.yearly_views import YearlyView, yearly_views
+from crackfleet.geometry import pack_homography
+from crackfleet.matching.outlines import Outline, outlines
+from crackfleet.matching.photo_graph import Photo, PhotoGraph
+from crackfleet.matching.tracks import Track
+from crackfleet.matching.viewpoints import viewpoints
+from crackfleet.records import Correction, Viewpoint
+from crackfleet.settings import Settings
+from crackfleet.states import State, is_steel_element
+from crackfleet.tables.history_schema import ReadingRow
+from crackfleet.tables.schema import Review
+
+
+class Surroundings(NamedTuple):
+    """What all the tracks of one bridge are followed within."""
+
+    bridge_id: str
+    dates: Sequence[datetime.date]  # of its inspections, oldest first
+    graph: PhotoGraph
+    photos: Mapping[Photo, Observation]
+    rated: RatedSightings
+    corrections: Mapping[str, list[Correction]]  # by content hash
+    settings: Settings
+
+
+class FollowedTrack(NamedTuple):
+    """What is known of one track. A dismissed one has nothing but its corrections."""
+
+    corrections: list[Correction]  # those in force
+    readings: Sequence[ReadingRow] = ()
+    summary: tuple[Condition, Finding, Growth] | None = None
+    previous_state: State = State.NONE  # after the inspection before its bridge's latest
+    viewpoints: Sequence[Viewpoint] = ()
+    views: list[YearlyView] | None = None
+
+
+def follow_track(track: Track, bridge: Surroundings) -> FollowedTrack:
+    """Follows a track, revises its rated cracks, and marks the photos that cast doubt on it."""
+    own, rated, limits = outlines(track), bridge.rated, bridge.settings.limits
+    scale = None
+    if len(track.to_reference) > 1:
+        scale = reference_scale(own, rated)
+        share_facts(own, rated, scale, limits)
+    review, hits = correct_track(track.id, own, rated, bridge.corrections, limits)
+    in_force = [hit.correction for hit in hits]
+    if review is Review.NOT_A_CRACK:
+        return FollowedTrack(in_force)
+    gauged_on = {hit.outline.inspection for hit in hits if hit.correction.gauge_mm}
+    *earlier, now = conditions(own, rated, bridge.dates, gauged_on, bridge.graph, limits)
+    readings = [reading_row(bridge.bridge_id, outline, rated) for outline in own]
+    steel_mm = None
+    if is_steel_element(now.facts.material, now.facts.material_source):
+        length_mm = readings[own.index(now.reading.outline)].length_mm
+        steel_mm = length_mm and length_mm * now.longer
+    growth = track_growth(own, rated, scale, steel_mm, bridge.settings.trends)
+    finding = find_trend(own, now, growth, bridge.dates, bridge.graph)
+    for photo in finding.photos:
+        bridge.photos[photo].needs_review = True
+    previous = earlier[-1].state if earlier and not earlier[-1].is_gone else State.NONE
+    views = yearly_views(own, best_sighting(own[-1], rated), scale.mm_per_px) if scale else []
+    shown = _viewpoints(track.id, own, now.reading.outline, bridge)
+    return FollowedTrack(in_force, readings, (now, finding, growth), previous, shown, views)
+
+
+def _viewpoints(
+    track_id: str, own: list[Outline], main: Outline, bridge: Surroundings
+) -> list[Viewpoint]:
+    """Returns, for each inspection, the photo that shows the widest spot of the outline `main`."""
+    found, best = [], [best_sighting(outline, bridge.rated) for outline in own]
+    for photo, sighting, homography in viewpoints(own, best, own.index(main), bridge.graph):
+        crack_id = bridge.rated[sighting].crack_id if sighting else None
+        where = bridge.photos[photo].path, str(photo.key), photo.kept_in
+        found.append(Viewpoint(track_id, crack_id, *where, pack_homography(homography)))
+    return found
