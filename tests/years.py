@@ -50,13 +50,13 @@ def trend(site, settings=None):
 
 
 def tapered(wide_px, thin_px=2, on=None):
-    """A crack across the wall whose right third is wide. `LEFT` aims a photo at the rest."""
+    """A crack across the wall whose right half is wide. `LEFT` aims a photo at the rest."""
     path = line(820, 0)
-    widths = np.interp(path[:, 0], (620, 720), (thin_px, wide_px))
+    widths = np.interp(path[:, 0], (540, 590), (thin_px, wide_px))
     return cracked(widths, path, on)
 
 
-WHOLE, LEFT = {"shape": (480, 900)}, {"shape": (480, 520), "centre_px": (-250, 0)}
+WHOLE, LEFT = {"shape": (480, 1000)}, {"shape": (480, 480), "centre_px": (-290, 0)}
 
 
 def verdict(site, settings=None, bridge="1"):

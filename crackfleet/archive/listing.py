@@ -79,7 +79,7 @@ def list_archive(
     may_be_single = usual and {*only, *known} <= {NO_BRIDGE, layout.name}
     folders = only if usual and layout.name not in only else ()
     listing = _list(_entries(archive, folders), layout, may_be_single)
-    if known.intersection(folders) - listing.bridges.keys():  # its folder may have another name
+    if (known & set(folders)) - listing.bridges.keys():  # its folder may have another name
         listing = _list(_entries(archive, ()), layout, may_be_single)
     missing = {loose_id(name): name for name in sorted(known - listing.bridges.keys()) if name}
     for name in sorted(listing.bridges.keys() - known):

@@ -14,7 +14,9 @@ from crackfleet.matching.registration import is_same_surface
 
 MIN_COVERED = 0.8  # the share of a crack's length that the photos must cover
 BORDER_PX = 8
-PARTS = 3  # of a crack, each checked alone, since something may hide or fill just one
+# Something may hide or fill just one part of a crack, so each is checked alone. A part spans at
+# least this share of the photo.
+MOST_PARTS, PART_SHARE = 3, 0.08
 SAME_DETAIL = 0.8  # less than this share of the other photo's detail is blur
 
 
@@ -63,12 +65,9 @@ def look_for(
             is_alike = photo.complete and photo.model == sighting.photo.model
             if is_alike and resolves(photo, sighting.photo, width_px):
                 photos.append(photo)
-                for part in np.array_split(np.flatnonzero(within), PARTS):
-                    if len(part):
-                        lined[part] |= (shown := photo.may_show(points[part]))
-                        clear[part] |= ~shown & is_same_surface(
-                            *surfaces, points[part], closely=True
-                        )
+                for part in _parts(points, within, photo):
+                    lined[part] |= (shown := photo.may_show(points[part]))
+                    clear[part] |= ~shown & is_same_surface(*surfaces, points[part], width_px)
 
     def share(points: np.ndarray) -> float:
         return float(outline.steps[points].sum() / outline.steps[stretch].sum())
@@ -76,6 +75,13 @@ def look_for(
     unproven = Visibility.UNCLEAR if share(covered) >= MIN_COVERED else Visibility.UNSEEN
     visibility = Visibility.ABSENT if share(clear) >= MIN_COVERED else unproven
     return Search(visibility, clear, photos, share(lined & ~clear) > 1 - MIN_COVERED)
+
+
+def _parts(points: np.ndarray, within: np.ndarray, photo: Photo) -> list[np.ndarray]:
+    """Returns the indices of the points `within`, split into the parts that are checked alone."""
+    span = np.ptp(points[within], axis=0).max() / max(photo.surface.shape)
+    count = min(int(span / PART_SHARE), MOST_PARTS, int(within.sum()))
+    return np.array_split(np.flatnonzero(within), max(count, 1))
 
 
 def resolves(photo: Photo, finder: Photo, width_px: float) -> bool:

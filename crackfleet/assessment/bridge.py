@@ -96,11 +96,11 @@ def assess_bridge(
     bridge = Surroundings(bridge_id, dates, graph, photos, rated, corrections, settings)
     followed = {track.id: follow_track(track, bridge) for track in tracks}
     fusion = classify({name: one.views for name, one in followed.items() if one.views})
-    for track_id, one in followed.items():
-        found.readings += one.readings
-        found.viewpoints += one.viewpoints
-        if one.summary:
-            row = trend_row(one.readings, *one.summary, fusion.get(track_id))
+    for track_id, track in followed.items():
+        found.readings += track.readings
+        found.viewpoints += track.viewpoints
+        if track.summary:
+            row = trend_row(track.readings, *track.summary, fusion.get(track_id))
             found.trends.append(with_forecast(row, priors, settings))
 
     facts = stored.state.facts_of_bridge(listed[-1].latest.path, layout) if listed else Facts()

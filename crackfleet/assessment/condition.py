@@ -23,6 +23,9 @@ from crackfleet.matching.tracks import Sighting
 from crackfleet.states import Limits, State, crack_state, worst
 from crackfleet.vision.widest import SUSTAINED_PX, width_figures
 
+BETTER_SCALE = 2  # a later scale is trusted over an earlier one if its error is this much smaller
+WIDEST_SHARE = 0.9  # of a reading's width: points this wide are its widest stretch
+
 
 @dataclass(frozen=True, eq=False)
 class HeldReading:
@@ -120,9 +123,12 @@ def _after_reading(one: HeldReading, later: HeldReading, limits: Limits) -> Held
     before, now = _part(one, seen), _widest(one.outline, seen, widths)
     if not (before and now):
         return one
-    if _is_superseded(before, later, now, limits):
-        return _part(one, one.stretch & ~seen)
+    # A short stretch that widens may be too short to count as sustained, but it has not narrowed.
+    if (at_widest := seen & (one.outline.widths >= WIDEST_SHARE * before.width)).any():
+        now = max(now, float(np.median(widths[at_widest])))
     rest = _part(one, one.stretch & ~seen)
+    if _is_superseded(before, later, now, limits):
+        return rest
     return one if rest and rest.width > before.width else replace(one, seen_on=later.seen_on)
 
 
@@ -138,9 +144,9 @@ def _is_superseded(before: HeldReading, later: HeldReading, now: float, limits: 
         return True
     if (earlier := _state(before, facts, limits)).rank <= state.rank:
         return True
-    errors = [one.rated.rating.scale_error or np.inf for one in (later, before)]
-    now_mm = now * (later.mm_per_px if later.mm_per_px and errors[0] < errors[1] else 0)
-    now_mm = now_mm or now * before.mm_per_px
+    own_error, earlier_error = (one.rated.rating.scale_error or np.inf for one in (later, before))
+    better_scale = later.mm_per_px if BETTER_SCALE * own_error <= earlier_error else None
+    now_mm = now * (better_scale or before.mm_per_px)
     crack, pixel = later.sighting.crack, later.outline.pixel_of[later.sighting][1]
     error_mm = max(later.error_mm, crack.width_error_px * pixel * now_mm / now)
     is_sharp = resolves(later.sighting.photo, before.sighting.photo, before.width / pixel)

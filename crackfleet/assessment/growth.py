@@ -49,14 +49,25 @@ def track_growth(
     settings: Trends,
 ) -> Growth:
     """Returns a track's growth. Views poorer than the one that showed it cannot take it back."""
-    now = _measure(outlines, rated, scale, steel_length_mm, settings)
-    if now.trend is Trend.NARROWING:
+
+    def up_to(count: int) -> Growth:
+        """Measures the first outlines. One partial view must not hide what the others show."""
+        *earlier, last = outlines[:count]
+        whole = [one for one in earlier if not _misses_part(one, last)]
+        growth = _measure([*earlier, last], rated, scale, steel_length_mm, settings)
+        if 0 < len(whole) < len(earlier) and growth.trend is not Trend.NARROWING:
+            other = _measure([*whole, last], rated, scale, steel_length_mm, settings)
+            return other if _is_slower(growth, other) else growth
+        return growth
+
+    if len(outlines) == 1:
+        return Growth()
+    if (now := up_to(len(outlines))).trend is Trend.NARROWING:
         return now
     for count in range(len(outlines) - 1, 1, -1):
-        if all(_is_poorer(later, outlines[count - 1], rated) for later in outlines[count:]):
-            before = _measure(outlines[:count], rated, scale, steel_length_mm, settings)
-            if _is_slower(now, before):
-                return before
+        are_poorer = all(_is_poorer(one, outlines[count - 1], rated) for one in outlines[count:])
+        if are_poorer and _is_slower(now, before := up_to(count)):
+            return before
     return now
 
 
@@ -68,12 +79,16 @@ def _is_poorer(later: Outline, earlier: Outline, rated: RatedSightings) -> bool:
         return True
     if has_temperature == [False, True] or blur_between(own.photo, theirs.photo) > 1:
         return True
-    if np.median(later.pixels) > FINER * np.median(earlier.pixels):
-        return True
-    seen = later.nearest(earlier.points, earlier.reach) >= 0
-    widest = earlier.widths >= np.nanquantile(earlier.widths, SAME_STRETCH)
+    is_coarser = np.median(later.pixels) > FINER * np.median(earlier.pixels)
+    return is_coarser or _misses_part(later, earlier)
+
+
+def _misses_part(view: Outline, other: Outline) -> bool:
+    """Tells whether a view lacks much of another's crack, or of its widest part."""
+    seen = view.nearest(other.points, other.reach) >= 0
+    widest = other.widths >= np.nanquantile(other.widths, SAME_STRETCH)
     return any(
-        earlier.steps[seen & part].sum() < SAME_STRETCH * earlier.steps[part].sum()
+        other.steps[seen & part].sum() < SAME_STRETCH * other.steps[part].sum()
         for part in (np.ones_like(seen), widest)
     )
 

@@ -150,7 +150,7 @@ def _describe(bridge: BridgeRow, words: str, cracks: Sequence[TrendRow]) -> str:
 
     first = max(cracks, key=concern)
     facts = [f"{first.max_width_mm:.2f} mm wide"] if widest_mm([first]) else []
-    facts += ["too thin in its photo to measure"] if first.max_width_mm and not facts else []
+    facts += ["its photo is too coarse to measure it"] if first.max_width_mm and not facts else []
     facts += [f"on {first.element}"] if first.element else []
     facts += [f"growing {_percent(first):.0f}% a year"] if _grows(first) else []
     if first.limit_date:

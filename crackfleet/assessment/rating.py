@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Protocol
 from crackfleet.records import Crack, Scale, Sizes
 from crackfleet.states import State, WidthLimits, crack_state
 
-SWAMPED_SHARE = 1.0  # a width says nothing once its error is this share of it
+# In a photo coarser than this, a gap, a cable or a shadow looks like a crack of the same width.
+OVERVIEW_MM_PER_PX = 10
 
 
 class Measured(Protocol):
@@ -51,6 +52,8 @@ def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Ratin
         state = crack_state(None, limits)
         return Rating(None, None, None, None, None, None, state, state, state)
     error_mm = math.hypot(crack.width_error_px * sizes.mm_per_px, sizes.error * sizes.max_width_mm)
+    if sizes.mm_per_px > OVERVIEW_MM_PER_PX:
+        error_mm = max(error_mm, sizes.max_width_mm)
     sized = sizes.mm_per_px, sizes.error, sizes.length_mm, sizes.width_mm, sizes.max_width_mm
     return Rating(*sized, error_mm, *states_of(sizes.max_width_mm, error_mm, limits))
 
@@ -68,7 +71,7 @@ def states_of(
 
 
 def is_swamped(width_mm: float, error_mm: float) -> bool:
-    return error_mm >= SWAMPED_SHARE * width_mm
+    return error_mm >= width_mm
 
 
 def widest_mm(cracks: Iterable[Measured]) -> float | None:

@@ -67,7 +67,8 @@ def follow_track(track: Track, bridge: Surroundings) -> FollowedTrack:
         length_mm = readings[own.index(now.reading.outline)].length_mm
         steel_mm = length_mm and length_mm * now.longer
     growth = track_growth(own, rated, scale, steel_mm, bridge.settings.trends)
-    finding = find_trend(own, now, growth, bridge.dates, bridge.graph)
+    reviewed_on = max((made.at.date() for made in in_force), default=datetime.date.min)
+    finding = find_trend(own, now, growth, bridge.dates, bridge.graph, reviewed_on)
     for photo in finding.photos:
         bridge.photos[photo].needs_review = True
     previous = earlier[-1].state if earlier and not earlier[-1].is_gone else State.NONE

@@ -27,8 +27,12 @@ def find_trend(
     growth: Growth,
     dates: Sequence[datetime.date],
     graph: PhotoGraph,
+    reviewed_on: datetime.date,
 ) -> Finding:
-    """Returns a track's trend, taking into account the inspections that did not find it."""
+    """Returns a track's trend, taking into account the inspections that did not find it.
+
+    Those up to `reviewed_on` raise no doubt, since an engineer has looked at the crack since.
+    """
     held, latest = condition.reading, outlines[-1]
     if condition.is_gone:
         return Finding(Trend.NOT_FOUND)
@@ -44,6 +48,8 @@ def find_trend(
     if growth.trend is Trend.GROWING and latest.inspection == dates[-1]:
         trend = Trend.GROWING  # in the part of it that was seen
     for date, search in reversed(list(zip(since, searches, strict=True))):
+        if date <= reviewed_on:
+            break
         if search.has_line:
             reason = f"on {date} a line showed in its place, which may be the crack filled in"
         elif search.visibility is Visibility.ABSENT:

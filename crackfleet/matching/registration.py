@@ -23,7 +23,8 @@ CELL_PX, MIN_CELLS = 12, 60  # of the stored texture; cells overlap by half
 # Of the photo's side, compared around the points. Two cracks of like shape agree along themselves,
 # and a repair changes a strip, but something in the way changes more.
 SURROUNDINGS = 0.1
-CLOSE_SURROUNDINGS, MIN_CLOSE_CELLS = 0.05, 8
+# Around one part of a crack less is compared, but more than the blot that it makes in a texture.
+CLOSE_SURROUNDINGS, BLOT_WIDTHS, MIN_CLOSE_CELLS = 0.05, 3, 8
 
 
 class _Fit(NamedTuple):
@@ -98,13 +99,13 @@ def is_same_surface(
     second: SurfaceDescriptor,
     homography: np.ndarray,
     points: np.ndarray,
-    closely: bool = False,
+    crack_px: float | None = None,
 ) -> bool:
     """Returns whether the grain agrees in most of the area around `points` of the first photo.
 
-    With `closely` the area is narrow, so that a small thing in the way is noticed.
+    Given the width of a crack at the points, the area is kept close to it, so that a small thing
+    in the way is noticed.
     """
-    reach, least = (CLOSE_SURROUNDINGS, MIN_CLOSE_CELLS) if closely else (SURROUNDINGS, MIN_CELLS)
     here, there = to_photo(first, TEXTURE_PX), to_photo(second, TEXTURE_PX)
     across = np.linalg.solve(there, homography @ here)
     points = transform_points(points, np.linalg.inv(here))
@@ -115,6 +116,10 @@ def is_same_surface(
     zoom, size = zoom_at(across, points.mean(axis=0)), coarse.shape[::-1]
     if not math.isfinite(zoom):
         return False
+    reach, least = SURROUNDINGS, MIN_CELLS
+    if crack_px:
+        reach = CLOSE_SURROUNDINGS / zoom + BLOT_WIDTHS * crack_px / max(first.shape)
+        least = MIN_CLOSE_CELLS
     if zoom > 1.3:
         fine = cv2.GaussianBlur(fine, (0, 0), 0.4 * zoom)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -144,5 +149,7 @@ def has_line(surface: SurfaceDescriptor, points: np.ndarray) -> bool:
     relief = cv2.subtract(texture, cv2.blur(texture, (9, 9)), dtype=cv2.CV_16S)
     at = transform_points(points, np.linalg.inv(to_photo(surface, TEXTURE_PX)))
     x, y = at.round().astype(int).clip(0, np.array(texture.shape[::-1]) - 1).T
-    extremes = (cv2.erode(own, np.ones((3, 3), np.uint8)) for own in (relief, -relief))
-    return any(np.median(own[y, x]) < np.quantile(own[::4, ::4], 0.08) for own in extremes)
+    broad = cv2.subtract(cv2.blur(texture, (3, 3)), cv2.blur(texture, (31, 31)), dtype=cv2.CV_16S)
+    thin = (cv2.erode(own, np.ones((3, 3), np.uint8)) for own in (relief, -relief))
+    views = *thin, broad, -broad
+    return any(np.median(own[y, x]) < np.quantile(own[::4, ::4], 0.08) for own in views)

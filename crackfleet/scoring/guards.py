@@ -18,7 +18,7 @@ MOST_NAMED = 10  # bridges in a message
 
 def require_consent(plans: Sequence[BridgePlan]) -> None:
     """Refuses to prune a whole bridge or most of the rows, as an unmounted disk would cause."""
-    gone, files = sum(len(plan.gone) for plan in plans), sum(plan.files for plan in plans)
+    gone, files = sum(map(_lost, plans)), sum(plan.files for plan in plans)
     whole = [plan.bridge_id for plan in plans if plan.bridge_id and _has_vanished(plan)]
     if whole or 2 * gone > files:
         names = ", ".join([*whole[:MOST_NAMED], "..."][: len(whole)])
@@ -63,6 +63,12 @@ def renamed_bridges(plans: Sequence[BridgePlan], ledger: Ledger) -> Iterator[str
                 f"its history and corrections; if so, put its files in {old}, and remove it with "
                 f"--bridge {plan.bridge_id} --prune"
             )
+
+
+def _lost(plan: BridgePlan) -> int:
+    """Returns how many of a bridge's files are gone, without those that seem to have moved."""
+    new_sizes = {task.source.size for task in plan.tasks}
+    return sum(size not in new_sizes for size in plan.gone.values())
 
 
 def _has_vanished(plan: BridgePlan) -> bool:

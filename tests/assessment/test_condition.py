@@ -27,7 +27,7 @@ def tagged(data, taken="2020:05:15 10:00:00", north=None):
 
 def right_end_hidden(wall):
     wall = wall.copy()
-    wall[200:600, 600:] = surface(5)[:400, :500]
+    wall[200:600, 520:] = surface(5)[:400, :580]
     return wall
 
 
@@ -95,6 +95,10 @@ def test_a_crack_full_of_efflorescence_stays_and_is_marked(scaled):
     assert (row["state"], row["trend"], row["needs_review"]) == ("macro", "unknown", True)
     assert scaled.column("needs_review")[filled]
     assert scaled.rows("bridges")[0]["needs_review"] == 1
+    review(scaled.tables.url, crack=row["track_id"], verdict="confirmed", by="inspector")
+    assert [(row["state"], row["needs_review"]) for row in scaled.rows("trends")] == [
+        ("macro", False)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -205,7 +209,7 @@ def test_an_overwritten_photo_stays_like_a_deleted_one(scaled):
     assert verdict(scaled) == ("micro", 9)
 
 
-def test_bridges_are_ranked_by_the_day_that_they_are_due(site, monkeypatch):
+def test_bridges_are_ranked_by_the_day_that_they_are_due(site):
     site.put("inspection.yaml", "mm_per_px: 0.1")
     for bridge, start, widths_px in (("old", 2016, (4, 7)), ("recent", 2023, (4.3, 7.5))):
         for year, width_px in zip((start, start + 3), widths_px, strict=True):
@@ -244,13 +248,14 @@ def test_a_substructure_is_reinforced_unless_stated(site, sidecar, state):
     assert verdict(site)[0] == state
 
 
-def test_a_width_that_its_error_swamps_rates_nothing(site):
-    site.put("1/inspection.yaml", "mm_per_px: 5")
-    site.put("1/2020-05-15/a.jpg", jpeg(Image.fromarray(blur(cracked(0.5), 0.3))))
+@pytest.mark.parametrize(("mm_per_px", "width_px"), [(5, 0.35), (18, 2.5)])
+def test_a_width_that_its_error_swamps_rates_nothing(site, mm_per_px, width_px):
+    site.put("1/inspection.yaml", f"mm_per_px: {mm_per_px}")
+    site.put("1/2020-05-15/a.jpg", jpeg(Image.fromarray(blur(cracked(width_px), 0.3))))
     assert verdict(site) == ("unrated", 6)
     (bridge,), (crack, *_) = site.rows("bridges"), site.rows("cracks")
     assert (bridge["max_width_mm"], crack["state_high"]) == (None, "macro")
-    assert "too thin in its photo to measure" in bridge["priority_reason"]
+    assert "too coarse to measure it" in bridge["priority_reason"]
 
 
 def test_a_photo_taken_far_from_its_bridge_is_named(site):

@@ -75,7 +75,8 @@ def check_history(site, seed, shape):
 
 
 @pytest.mark.parametrize(
-    ("seed", "shape"), [*((seed, SMALL) for seed in range(9)), (9, REAL_SIZE), (10, REAL_SIZE)]
+    ("seed", "shape"),
+    [*((seed, SMALL) for seed in (*range(9), 194, 261, 466)), (9, REAL_SIZE), (10, REAL_SIZE)],
 )
 def test_less_information_never_lowers_a_state_or_a_class(site, seed, shape):
     check_history(site, seed, shape)

@@ -57,7 +57,7 @@ def test_a_crack_is_shown_year_by_year_with_its_forecast(page, fleet, tmp_path):
     visit(page, fleet, tmp_path)
     page.click("text=Mill Creek Bridge >> visible=true")
     card = page.locator(".card").first
-    expect(card).to_contain_text("Reaches 1.27 mm in")
+    expect(card).to_contain_text("by 2029-")
     expect(card.locator("circle")).to_have_count(4)
     assert card.locator("img").evaluate_all("all => all.map(i => i.naturalWidth)") == [480] * 4
     assert card.locator(".bar text").all_text_contents() == ["10 mm"] * 4
@@ -116,7 +116,7 @@ def test_only_changed_bridges_are_rebuilt_and_pictures_outlive_their_photos(site
     assert build_report(site.tables, out).rebuilt == 2
     texts = [file.read_text() for file in sorted(out.glob("bridges/*"))]
     assert ["(stored crop)" in text for text in texts] == [True, False, True]
-    site.score(prune=True)
+    site.score(prune=True, yes=True)
     assert build_report(site.tables, out).bridges == len(list(out.glob("bridges/*"))) == 2
 
 

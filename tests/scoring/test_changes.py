@@ -110,7 +110,7 @@ def test_rows_outlive_their_files_until_pruned(scored):
     scored.remove(C)
     scored.score()
     assert scored.snapshot() == before
-    assert scored.score(prune=True).pruned == 2
+    assert scored.score(prune=True, yes=True).pruned == 2
     assert {len(rows) for rows in scored.snapshot().values()} - {0} == {1}
     assert list(scored.column("state")) == [B]
 
