@@ -38,6 +38,8 @@ class Comparison(NamedTuple):
     width: Series
     part: Series | None  # the width of the stretch that widened most, if it stands out
     length: Series
+    points: np.ndarray  # of the latest outline, at which `width` was taken
+    part_points: np.ndarray  # those of `part`
 
 
 def compare(outlines: Sequence[Outline]) -> Comparison | None:
@@ -65,7 +67,11 @@ def compare(outlines: Sequence[Outline]) -> Comparison | None:
     sure = all(outline.shown[0].crack.is_clear for outline in compared)
     length_errors = np.hypot(LENGTH_PX * pixels, (LENGTH_SHARE if sure else FAINT_SHARE) * lengths)
     part = None if stretch is None else _widths(widths[:, stretch], pixels)
-    return Comparison(compared, _widths(widths, pixels), part, Series(lengths, length_errors))
+    series, points = (
+        (_widths(widths, pixels), part, Series(lengths, length_errors)),
+        latest.points[common],
+    )
+    return Comparison(compared, *series, points, points[:0] if stretch is None else points[stretch])
 
 
 def _widths(widths: np.ndarray, pixels: np.ndarray) -> Series:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,24 @@ from crackfleet.tables.history_schema import DAYS_A_YEAR, Trend
 # A change must exceed this many standard errors, before any allowance. The most widened part is
 # the pick of many, so it needs more.
 WIDTH_Z, PART_Z, LENGTH_Z = 2.0, 4.0, 3.0
-# A view is poorer than another if it shows less than this share of its crack.
-SAME_STRETCH = 0.8
+# A view that shows less than the first of these shares of another's crack is poorer than it. One
+# that shows less than the second is partial.
+SAME_STRETCH, PARTIAL_VIEW = 0.8, 0.5
+WIDEST_PART = 0.2  # of a crack's points
+
+
+class Widened(NamedTuple):
+    """The stretch that has widened, and the width halfway between its first and its last."""
+
+    points: np.ndarray
+    halfway: float
+
+    def is_refuted_by(self, later: Outline) -> bool:
+        """Tells whether a later view measures most of the stretch, and finds it as it first was."""
+        index = later.nearest(self.points, np.zeros(1))
+        widths = later.widths[index[index >= 0]]
+        widths = widths[np.isfinite(widths)]
+        return 2 * len(widths) > len(self.points) and np.median(widths) < self.halfway
 
 
 @dataclass
@@ -39,6 +56,7 @@ class Growth:
     widening: bool = False
     lengthening: bool = False
     rates: dict[str, float] = field(default_factory=dict)  # by column of `trends`
+    widened: Widened | None = None
 
 
 def track_growth(
@@ -48,12 +66,15 @@ def track_growth(
     steel_length_mm: float | None,
     settings: Trends,
 ) -> Growth:
-    """Returns a track's growth. Views poorer than the one that showed it cannot take it back."""
+    """Returns a track's growth.
+
+    Views that are poorer than the one that showed growth take it back only if they refute it.
+    """
 
     def up_to(count: int) -> Growth:
         """Measures the first outlines. One partial view must not hide what the others show."""
         *earlier, last = outlines[:count]
-        whole = [one for one in earlier if not _misses_part(one, last)]
+        whole = [one for one in earlier if not _misses_part(one, last, PARTIAL_VIEW)]
         growth = _measure([*earlier, last], rated, scale, steel_length_mm, settings)
         if 0 < len(whole) < len(earlier) and growth.trend is not Trend.NARROWING:
             other = _measure([*whole, last], rated, scale, steel_length_mm, settings)
@@ -65,9 +86,12 @@ def track_growth(
     if (now := up_to(len(outlines))).trend is Trend.NARROWING:
         return now
     for count in range(len(outlines) - 1, 1, -1):
-        are_poorer = all(_is_poorer(one, outlines[count - 1], rated) for one in outlines[count:])
-        if are_poorer and _is_slower(now, before := up_to(count)):
-            return before
+        later = outlines[count:]
+        if all(_is_poorer(one, outlines[count - 1], rated) for one in later):
+            before = up_to(count)
+            is_refuted = before.widened and any(map(before.widened.is_refuted_by, later))
+            if _is_slower(now, before) and not is_refuted:
+                return before
     return now
 
 
@@ -80,15 +104,15 @@ def _is_poorer(later: Outline, earlier: Outline, rated: RatedSightings) -> bool:
     if has_temperature == [False, True] or blur_between(own.photo, theirs.photo) > 1:
         return True
     is_coarser = np.median(later.pixels) > FINER * np.median(earlier.pixels)
-    return is_coarser or _misses_part(later, earlier)
+    return is_coarser or _misses_part(later, earlier, SAME_STRETCH)
 
 
-def _misses_part(view: Outline, other: Outline) -> bool:
-    """Tells whether a view lacks much of another's crack, or of its widest part."""
+def _misses_part(view: Outline, other: Outline, share: float) -> bool:
+    """Tells whether a view shows less than this share of another's crack, or of its widest part."""
     seen = view.nearest(other.points, other.reach) >= 0
-    widest = other.widths >= np.nanquantile(other.widths, SAME_STRETCH)
+    widest = other.widths >= np.nanquantile(other.widths, 1 - WIDEST_PART)
     return any(
-        other.steps[seen & part].sum() < SAME_STRETCH * other.steps[part].sum()
+        other.steps[seen & part].sum() < share * other.steps[part].sum()
         for part in (np.ones_like(seen), widest)
     )
 
@@ -117,7 +141,7 @@ def _measure(
     alike = [o for o in outlines if {(s.photo.model, s.crack.restored) for s in o.shown} == model]
     if not (comparison := compare(alike or outlines[-1:])):
         return Growth()
-    compared, width, part, length = comparison
+    compared, width, part, length, points, part_points = comparison
     photos = [rated[outline.shown[0]].observation for outline in compared]
     years = np.array([photo.date.toordinal() for photo in photos if photo.date]) / DAYS_A_YEAR
     least_px = float(width.values.min())
@@ -130,7 +154,7 @@ def _measure(
         return allow(cooling_c), allow(cooling_c and -cooling_c)
 
     if part and has_risen(part, PART_Z, allowances(0)[0]):
-        width = part
+        width, points = part, part_points
     first = start_of_pace(years, width, WIDTH_Z, lambda start: allowances(start)[0])
     width, (opening, closing) = width.since(first), allowances(first)
     columns: dict[str, float] = {}
@@ -149,7 +173,8 @@ def _measure(
         columns["paris_rate"], columns["paris_rate_error"] = paris
     grown = has_risen(width, WIDTH_Z, opening), has_risen(length, LENGTH_Z)
     other = Trend.NARROWING if has_fallen(width, WIDTH_Z, closing) else Trend.STABLE
-    return Growth(Trend.GROWING if any(grown) else other, len(compared), *grown, columns)
+    widened = Widened(points, float(width.values[[0, -1]].mean())) if grown[0] else None
+    return Growth(Trend.GROWING if any(grown) else other, len(compared), *grown, columns, widened)
 
 
 def _interval(column: str, rate: Rate) -> dict[str, float]:

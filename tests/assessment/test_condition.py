@@ -74,6 +74,14 @@ def test_growth_is_not_taken_back_by_a_view_of_the_thin_end(scaled):
     assert verdict(scaled) == ("macro", 2)
 
 
+def test_a_partial_view_can_refute_growth_in_the_stretch_that_it_shows(scaled):
+    for year, thin_px in ((2020, 3), (2021, 7)):
+        visit(scaled, year, tapered(9, thin_px), **WHOLE)
+    assert trend(scaled)["widening"]
+    visit(scaled, 2022, tapered(9, 3), **LEFT)
+    assert not trend(scaled)["widening"]
+
+
 def test_a_video_without_a_scale_keeps_the_state(site, tmp_path):
     site.put("1/2020-05-15/inspection.yaml", "mm_per_px: 0.1")
     visit(site, 2020, cracked(16))
