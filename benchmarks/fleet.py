@@ -22,7 +22,7 @@ from crackfleet.storage import Entry, locate
 from crackfleet.storage.local import LocalLocation
 from crackfleet.storage.location import Ignore, ignore_nothing
 from crackfleet.synthetic.fleet import photograph, write_fleet
-from crackfleet.tables.folder import Tables
+from crackfleet.tables.folder import Tables, bridge_key
 from crackfleet.tables.ledger import Ledger, ledger_file
 
 BRIDGES, FILES = 10_000, 1000
@@ -71,7 +71,9 @@ def night(folder: Path) -> None:
     listing = list_archive(archive, job.layout)
     print(f"making up and packing 10 million entries: {time.perf_counter() - started:.0f} s")
     known = [f"{bridge:06}" for bridge in range(BRIDGES)]
-    ledger_file(tables).save(Ledger(input_digests(job, listing, {}, known)))
+    published = tables.published()
+    sizes = {name: published[bridge_key(name)] for name in known}
+    ledger_file(tables).save(Ledger(input_digests(job, listing, {}, known), sizes=sizes))
     started = time.perf_counter()
     row = run(Request(archive, tables.root, Settings()), InProcess(), listing=listing)
     print(f"then {row.scored} photos: {time.perf_counter() - started:.1f} s; {peak_gb():.2f} GB")

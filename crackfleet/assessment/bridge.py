@@ -105,10 +105,7 @@ def assess_bridge(
 
     facts = stored.state.facts_of_bridge(listed[-1].latest.path, layout) if listed else Facts()
     position = bridge_position(facts, listed)
-    for one, fault in [
-        *faults.items(),
-        *(far_photos(position, listed) if position else {}).items(),
-    ]:
+    for one, fault in [*faults.items(), *far_photos(position, listed).items()]:
         one.add_fault(fault)
         found.faults[one.path] = f"{one.path}: {fault}"
     for one in listed:

@@ -120,13 +120,13 @@ def _after_reading(one: HeldReading, later: HeldReading, limits: Limits) -> Held
     index = later.outline.nearest(one.outline.points, one.outline.reach)
     widths = np.where(index >= 0, later.outline.widths[index], np.nan)
     seen = one.stretch & np.isfinite(widths)
-    before, now = _part(one, seen), _widest(one.outline, seen, widths)
+    rest = _part(one, one.stretch & ~seen)
+    before, now = _part(one, seen) if rest else one, _widest(one.outline, seen, widths)
     if not (before and now):
         return one
     # A short stretch that widens may be too short to count as sustained, but it has not narrowed.
     if (at_widest := seen & (one.outline.widths >= WIDEST_SHARE * before.width)).any():
         now = max(now, float(np.median(widths[at_widest])))
-    rest = _part(one, one.stretch & ~seen)
     if _is_superseded(before, later, now, limits):
         return rest
     return one if rest and rest.width > before.width else replace(one, seen_on=later.seen_on)

@@ -22,8 +22,10 @@ def bridge_position(facts: Facts, listed: Sequence[Observation]) -> Position | N
     return statistics.median_low(latitudes), statistics.median_low(longitudes)
 
 
-def far_photos(bridge: Position, listed: Sequence[Observation]) -> dict[Observation, str]:
+def far_photos(bridge: Position | None, listed: Sequence[Observation]) -> dict[Observation, str]:
     """Returns a fault for each photo that was taken far from its bridge."""
+    if not bridge:
+        return {}
     away = {one: _km(bridge, place) for one in listed if (place := _camera_position(one))}
     fault = "it was taken {:,.0f} km from its bridge; check its folder, and the bridge's position"
     return {one: fault.format(km) for one, km in away.items() if km > FAR_KM}
