@@ -119,7 +119,8 @@ def _for_element(facts: Facts) -> Facts:
         known = tuple(topic for topic in facts.unknown if topic != "material")
         return replace(facts, material=facts.deck_material, unknown=known)
     is_below = _SUBSTRUCTURE.search(words) and not _OTHER_PARTS.search(words)
-    if is_below and facts.material and facts.material_source == "inventory":
+    is_other = facts.material not in (None, Material.REINFORCED)
+    if is_below and is_other and facts.material_source == "inventory":
         return replace(facts, material=None, material_source=None)
     return facts
 
