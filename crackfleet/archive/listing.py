@@ -158,9 +158,7 @@ def _of_bridges(entries: Iterable[Entry], listing: Listing) -> Iterator[Entry]:
     for entry in entries:
         if suffix_of(entry.path) in IMAGES or is_camera(entry):
             yield entry
-        elif _OWN_INVENTORY.fullmatch(entry.path.lower()) or _NATIONAL.fullmatch(
-            entry.path.lower()
-        ):
+        elif any(form.fullmatch(entry.path.lower()) for form in (_OWN_INVENTORY, _NATIONAL)):
             listing.inventories.append(entry)
         elif is_sidecar(entry) and listing.layout.bridge_of(entry.path) == NO_BRIDGE:
             listing.upper_sidecars.append(entry)
