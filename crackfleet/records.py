@@ -90,6 +90,11 @@ class Crack:
     def is_clear(self) -> bool:
         return self.clarity >= CLEAR
 
+    def sizes_at(self, along: float, across: float, error: float) -> Sizes:
+        """Returns its sizes, given the millimetres per pixel along it and across it."""
+        widths_mm = self.width_px * across, self.max_width_px * across
+        return Sizes(self.length_px * along, *widths_mm, across, error)
+
     @property
     def ranking_width(self) -> float:
         """Returns a width for comparing cracks of one clip that all have depth, or all lack it."""

@@ -45,9 +45,7 @@ def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Ratin
     """Returns a crack's rating. A scale of the crack's own comes before `scale`."""
     sizes = crack.sizes
     if scale and not sizes:
-        in_px = crack.length_px, crack.width_px, crack.max_width_px, 1
-        length_mm, width_mm, widest_mm, mm_per_px = (size * scale.mm_per_px for size in in_px)
-        sizes = Sizes(length_mm, width_mm, widest_mm, mm_per_px, scale.error)
+        sizes = crack.sizes_at(scale.mm_per_px, scale.mm_per_px, scale.error)
     if not sizes:
         state = crack_state(None, limits)
         return Rating(None, None, None, None, None, None, state, state, state)

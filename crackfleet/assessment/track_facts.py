@@ -94,6 +94,5 @@ def _sizes(
     """Returns the sizes of a crack that has no scale but its track's, as in a plain video."""
     if not pixel:
         return None
-    crack, (along, across) = rated.crack, (side * scale.mm_per_px for side in pixel)
-    sizes = crack.length_px * along, crack.width_px * across, crack.max_width_px * across
-    return Sizes(*sizes, across, math.hypot(scale.error, HOP_ERROR))
+    along, across = (side * scale.mm_per_px for side in pixel)
+    return rated.crack.sizes_at(along, across, math.hypot(scale.error, HOP_ERROR))

@@ -10,7 +10,7 @@ import numpy as np
 
 from crackfleet.geometry import overlap, pixel_sizes, shared_zoom, vertices, zoom_at
 from crackfleet.matching.photo_graph import Photo, PhotoGraph
-from crackfleet.records import Crack, Scale, Sizes
+from crackfleet.records import Crack, Scale
 
 HOP_ERROR, MAX_HOPS = 0.03, 3
 # Two scales contradict each other beyond this factor and twice their errors. Less than that may
@@ -41,8 +41,7 @@ class PassedScale(NamedTuple):
         """
         pixels = pixel_sizes(vertices(crack)[0], self.homography)
         along, across = (float(np.median(part)) * self.given.mm_per_px for part in pixels)
-        sizes = crack.length_px * along, crack.width_px * across, crack.max_width_px * across
-        return replace(crack, sizes=Sizes(*sizes, across, self.error))
+        return replace(crack, sizes=crack.sizes_at(along, across, self.error))
 
 
 class Contradiction(NamedTuple):
