@@ -5,6 +5,8 @@ INSTALL := infra/install.sh
 UV := PATH="$$PATH:$(CURDIR)/.uv/bin" uv
 
 WITH_TOOLS := PATH="$$PATH:/usr/sbin:$(CURDIR)/.minio/bin"
+# The two test processes each keep to one core, and reuse their memory.
+FRUGAL := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MALLOC_TRIM_THRESHOLD_=1073741824 MALLOC_MMAP_MAX_=0
 # No network but loopback, and whatever is started inside ends with it. It needs root.
 SEALED := unshare --net --pid --uts --mount-proc --fork --kill-child \
 	sh -c 'ip link set lo up && hostname localhost && "$$@"' sh
@@ -15,7 +17,7 @@ demo: $(INSTALLED)
 	$(BIN)/crackfleet demo
 
 test: $(INSTALLED)
-	$(WITH_TOOLS) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(WITH_TOOLS) $(FRUGAL) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 wheel: $(INSTALLED)
 	rm -rf dist
@@ -56,19 +58,21 @@ bench: $(INSTALLED) .peer/.installed-$(PYTHON_VERSION)
 
 accuracy: $(INSTALLED)
 	$(BIN)/python -m benchmarks.accuracy "$(DATA)"
+	$(BIN)/python -m benchmarks.real_photos "$(DATA)"
 	$(BIN)/python -m benchmarks.steadiness "$(DATA)"
 
-SETS := $(foreach set,sdnet-deck sdnet-wall crack-seg,"$(DATA)/$(set)/index.csv") \
+SETS := $(foreach set,sdnet-deck sdnet-wall crack-seg grooved-deck ccic,"$(DATA)/$(set)/index.csv") \
 	--clutter "$(DATA)/bridge-clutter/index.csv"
 
 segmenter: $(INSTALLED)
-	$(BIN)/crackfleet train segmenter $(SETS) "$(DATA)/ccic/index.csv" \
+	$(BIN)/crackfleet train segmenter $(SETS) \
 		--config configs/segmenter.yaml --out build/first-round
-	$(BIN)/crackfleet train segmenter $(SETS) "$(DATA)/ccic/index.csv" --from build/first-round \
+	$(BIN)/crackfleet train segmenter $(SETS) --from build/first-round \
 		--config configs/segmenter-second-round.yaml --out crackfleet/models/segmenter
 
 texture: $(INSTALLED)
-	$(BIN)/crackfleet train texture $(SETS) --finds \
+	$(BIN)/python -m benchmarks.broken_concrete "$(DATA)" build/broken-concrete
+	$(BIN)/crackfleet train texture $(SETS) --finds --broken build/broken-concrete/index.csv \
 		--config configs/texture.yaml --out crackfleet/models/texture
 
 $(INSTALLED): pyproject.toml constraints.txt

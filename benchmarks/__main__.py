@@ -11,6 +11,7 @@ from benchmarks import (
     fleet,
     graphs,
     quiet_night,
+    real_photos,
     scaling,
     scoring,
     speed,
@@ -21,6 +22,7 @@ from benchmarks import (
 
 PARTS: dict[str, Callable[[Path, Path], None]] = {
     "peer": lambda data, scratch: speed.main(data, ".peer/bin/python"),
+    "look": real_photos.second_look,
     "commands": commands.commands,
     "kinds": scoring.kinds,
     "engines": scoring.engines,

@@ -17,12 +17,12 @@ from scipy.spatial import KDTree
 
 from benchmarks.command import rows, score, write_archive
 from benchmarks.decks import decks, jpeg, place
-from crackfleet.synthetic.cracks import crack_path
+from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.surfaces import to_grey
 from crackfleet.training.labels import Labelled, read_index
 from crackfleet.training.metrics import CentrelineScore, LabelScore, draw_centrelines
 
-INDEXED = ("uav75", "crack-seg", "sdnet-wall", "bridge-clutter")
+INDEXED = ("uav75", "crack-seg", "grooved-deck", "sdnet-wall", "bridge-clutter")
 DAY = "2026-05-04"
 
 

@@ -12,8 +12,9 @@ import numpy as np
 from crackfleet.geometry import branches
 from crackfleet.scoring.models import load_detection_models
 from crackfleet.synthetic import lookalikes
-from crackfleet.synthetic.cracks import crack_path, draw_crack
-from crackfleet.synthetic.strokes import blur, coverage
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.marks import pen
+from crackfleet.synthetic.strokes import blur, coverage, crack_path
 from crackfleet.synthetic.surfaces import concrete, to_grey
 from crackfleet.vision.settings import Detection
 
@@ -42,6 +43,7 @@ LOOKALIKES: dict[str, Draw] = {
     "trowel mark": _like(lookalikes.relief),
     "formwork line": _like(lookalikes.formwork),
     "shadow": _like(lookalikes.shadow),
+    "pen": _like(pen),
     "lettering": _like(lookalikes.lettering),
     "joint": _like(lookalikes.joint),
     "stain": _like(lookalikes.blemishes),

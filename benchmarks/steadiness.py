@@ -20,7 +20,8 @@ from crackfleet.geometry import branches
 from crackfleet.records import Crack
 from crackfleet.scoring.models import load_detection_models
 from crackfleet.states import Limits
-from crackfleet.synthetic.cracks import crack_path, draw_crack
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.surfaces import to_grey
 from crackfleet.training.metrics import TOLERANCE_PX, CentrelineScore, draw_centrelines
 from crackfleet.vision.contrast import NEUTRAL, relative

@@ -17,7 +17,7 @@ from crackfleet.scoring.observe import Observer
 from crackfleet.scoring.run import Request, run
 from crackfleet.scoring.update import call_here
 from crackfleet.settings import Settings
-from crackfleet.synthetic.cracks import crack_path
+from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.visits import ViewVariation, revisit
 from crackfleet.vision.detector import Detector
 

@@ -19,8 +19,8 @@ from crackfleet.geometry import branches, transform_points
 from crackfleet.matching.descriptors import describe_surface
 from crackfleet.matching.registration import register
 from crackfleet.records import SurfaceDescriptor
-from crackfleet.synthetic.cracks import crack_path, draw_crack
-from crackfleet.synthetic.strokes import log_uniform
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.strokes import crack_path, log_uniform
 from crackfleet.synthetic.visits import ViewVariation, revisit
 
 STABLE, GROWING = 10, 2  # bridges

@@ -1,13 +1,14 @@
 """Geometry of lines and homographies in a photo's pixels. Points are (n, 2) arrays of x and y."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import shapely
 
-from crackfleet.records import Crack
+from crackfleet.records import Crack, LineKind, RejectedLine, Result
 
+REJECTED_LINE_PX = 2  # a rejected line is stored to within this distance
 # An 8 x 8 grid of points, as shares of a photo's width and height.
 _SAMPLES = np.stack(np.meshgrid(*[np.linspace(0.05, 0.95, 8)] * 2), axis=-1).reshape(-1, 2)
 
@@ -103,6 +104,19 @@ def branches(centreline: bytes) -> list[np.ndarray]:
     """Returns the points of each branch of a WKB centreline."""
     parts = shapely.get_parts(shapely.from_wkb(centreline))
     return [shapely.get_coordinates(part) for part in parts]
+
+
+def pack_rejected(lines: Sequence[RejectedLine]) -> tuple[bytes, tuple[LineKind, ...]]:
+    """Returns rejected lines as the `doubts` and `doubt_kinds` of a `Result`."""
+    simplified = [shapely.linestrings(line.points).simplify(REJECTED_LINE_PX) for line in lines]
+    packed = shapely.multilinestrings(simplified).wkb if lines else b""
+    return packed, tuple(line.kind for line in lines)
+
+
+def rejected_lines(result: Result) -> list[RejectedLine]:
+    paths = branches(result.doubts) if result.doubts else []
+    kinds = result.doubt_kinds or [LineKind.OTHER] * len(paths)
+    return list(map(RejectedLine, kinds, paths, strict=True))
 
 
 def vertices(crack: Crack) -> tuple[list[np.ndarray], list[np.ndarray]]:

@@ -49,6 +49,23 @@ class Quality:
     finest_px: float = SHARP_FINEST_PX  # the finest crack that the photo could have shown
 
 
+class LineKind(StrEnum):
+    """What a line is that was found but is not a crack."""
+
+    JOINT = "joint"
+    MARK = "mark"
+    STAIN = "stain"
+    SHADOW = "shadow"
+    BROKEN_CONCRETE = "broken_concrete"
+    OTHER = "other"  # such as a cable or an edge, or a line too faint to tell
+
+
+# The second look gives each stretch one of these classes. A stained crack is a real one that is
+# narrower than the dark band that was measured.
+CRACK, STAINED_CRACK = "crack", "stained_crack"
+STRETCH_CLASSES = (CRACK, STAINED_CRACK, *LineKind)
+
+
 class Scale(NamedTuple):
     """The size of a photo's pixel on the surface, where that figure is from, and its error."""
 
@@ -84,6 +101,7 @@ class Crack:
     frame: int | None = None  # of a clip: the one that shows it
     sizes: Sizes | None = None
     texture_probability: float | None = None
+    doubtful_width_px: float | None = None  # of a wider stretch that may be a stain or a chip
     restored: bool = False  # from a correction, since the model in use does not find it
 
     @property
@@ -99,6 +117,13 @@ class Crack:
     def ranking_width(self) -> float:
         """Returns a width for comparing cracks of one clip that all have depth, or all lack it."""
         return self.sizes.max_width_mm if self.sizes else self.max_width_px
+
+
+class RejectedLine(NamedTuple):
+    """A line that was found but is not a crack."""
+
+    kind: LineKind
+    points: np.ndarray  # (n, 2) x, y in pixels
 
 
 @dataclass(frozen=True)
@@ -157,6 +182,11 @@ class Result:
     # WKB of the rejected lines: those found but not taken for cracks. One that is taken for a crack
     # in another year has not grown, appeared or gone.
     doubts: bytes = b""
+    doubt_kinds: tuple[LineKind, ...] = ()  # of each of those lines; format 1 has none
+
+    @property
+    def shows_broken_concrete(self) -> bool:
+        return LineKind.BROKEN_CONCRETE in self.doubt_kinds
 
     def photo_key(self, frame: int | None) -> PhotoKey:
         return PhotoKey(self.content_hash, self.model_version, frame)

@@ -54,6 +54,7 @@ class SegmenterTraining(Section):
     learning_rate: PositiveFloat = 0.003
     fine_tuning_share: float = Field(default=0.15, gt=0, le=1)  # of the steps and the rate
     overlays: PositiveInt = 3000  # generated cracks, and as many look-alikes, on each worker
+    loaders: int = Field(default=0, ge=0)  # processes that cut crops; a GPU needs a dozen
     seed: int = Field(default=0, ge=0)
     credits: tuple[str, ...] = ()  # of the training data; they go into the bundle
 

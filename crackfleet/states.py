@@ -96,9 +96,12 @@ def crack_state(width_mm: float | None, limits: WidthLimits | None) -> State:
     return State.UNSCALED if width_mm is None else limits.state(width_mm)
 
 
+OF_THE_ELEMENT = "sidecar", "settings"  # the sources that state more than a bridge's material
+
+
 def is_steel_element(material: Material | None, material_source: str | None) -> bool:
     """Returns whether a sidecar or the settings say that the photographed element is steel.
 
     Many steel bridges have concrete decks and piers, so the inventory's word is not enough.
     """
-    return material is Material.STEEL and material_source in ("sidecar", "settings")
+    return material is Material.STEEL and material_source in OF_THE_ELEMENT

@@ -5,11 +5,10 @@ import pytest
 import s3fs
 from hypothesis import settings
 
-from crackfleet.bundles import load_bundle
 from crackfleet.pipelines.cluster import connected
+from crackfleet.scoring.models import load_detection_models
 from crackfleet.settings import Cluster
 from crackfleet.synthetic.fleet import write_fleet
-from crackfleet.vision.detector import Detector
 from crackfleet.vision.settings import Detection
 from tests.servers import Minio
 from tests.site import Site
@@ -32,7 +31,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def detector():
-    return Detector(load_bundle("segmenter"), Detection())
+    return load_detection_models(Detection()).detector()
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ import numpy as np
 
 from crackfleet.geometry import path_length
 from crackfleet.synthetic.clips import Pose, Wall, film
-from crackfleet.synthetic.cracks import crack_path, draw_crack
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.surfaces import concrete
 
 MM_PER_PX = 0.2

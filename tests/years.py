@@ -4,7 +4,8 @@ import functools
 
 import numpy as np
 
-from crackfleet.synthetic.cracks import crack_path, draw_crack
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.surfaces import concrete
 from crackfleet.synthetic.visits import ViewVariation, revisit
 

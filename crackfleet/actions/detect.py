@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from crackfleet.archive.listing import photos_in
-from crackfleet.archive.photos import decode_colour, decode_grey, open_photo, pixels_of_array
+from crackfleet.archive.photos import (
+    decode_colour,
+    decode_grey,
+    decode_hues,
+    open_photo,
+    pixels_of_array,
+)
 from crackfleet.archive.scale import MM_PER_PX_RANGE, find_scale
 from crackfleet.archive.stated_facts import Facts, parse_material
 from crackfleet.archive.tags import read_tags
@@ -19,6 +25,7 @@ from crackfleet.reporting.overlay import draw_overlay
 from crackfleet.scoring.models import load_detection_models
 from crackfleet.settings import Settings, load_settings
 from crackfleet.storage import Location, Where, locate
+from crackfleet.vision.detector import Colour
 
 MAX_THREADS = 8  # one photo gains nothing from more
 
@@ -54,27 +61,28 @@ class PhotoDetector:
         """
         if isinstance(photo, np.ndarray):
             grey, rgb = pixels_of_array(photo)
-            return self._examine(None, grey, CameraTags(), rgb.copy)
+            return self._examine(None, grey, CameraTags(), rgb.copy, lambda: rgb)
         file = locate(photo)
         data = file.read()
         try:
             if (tags := read_tags(open_photo(data))).thermal:
                 raise BadFileError("a thermal frame cannot be scored")
             path = os.fspath(photo) if not isinstance(photo, Location) else file.url
-            return self._examine(path, decode_grey(data), tags, lambda: decode_colour(file.read()))
+            pixels, hues = lambda: decode_colour(file.read()), lambda: decode_hues(data)
+            return self._examine(path, decode_grey(data), tags, pixels, hues)
         except BadFileError as error:
             raise BadFileError(f"{file}: {error}") from None
 
     def _examine(
-        self, path: str | None, grey: np.ndarray, tags: CameraTags, pixels: Callable[[], np.ndarray]
+        self, path: str | None, grey: np.ndarray, tags: CameraTags, pixels: Colour, hues: Colour
     ) -> Findings:
         scale = find_scale(self._facts, tags, *grey.shape[::-1])
-        cracks, _, quality = self._detector.examine(grey)
+        cracks, rejected, quality = self._detector.examine(grey, hues)
         rated = [(crack, rate(crack, scale, self._limits)) for crack in cracks]
-        findings = Findings(path, scale, rated, quality, pixels)
+        findings = Findings(path, scale, rated, rejected, quality, pixels)
         if self._out:
             findings.overlay = self._out / self._unused_name(path or "array")
-            findings.overlay.write(draw_overlay(pixels(), rated))
+            findings.overlay.write(draw_overlay(pixels(), rated, rejected))
         return findings
 
     def _unused_name(self, path: str) -> str:

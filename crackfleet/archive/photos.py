@@ -75,6 +75,16 @@ def decode_colour(data: bytes) -> np.ndarray:
         return _upright(np.array(image.convert("RGB")), image)
 
 
+def decode_hues(data: bytes) -> np.ndarray:
+    """Returns a photo in RGB, for its colours alone. A JPEG is decoded at a quarter of its size."""
+    image = open_photo(data)
+    if Image.getmodebase(image.mode) == "L":
+        return np.zeros((1, 1, 3), np.uint8)
+    with using_pillow():
+        image.draft("RGB", (image.width // 4, image.height // 4))
+        return _upright(np.asarray(image.convert("RGB")), image)
+
+
 def pixels_of_array(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns the grey and RGB pixels of a caller's array: grey of any type, or 8-bit RGB(A)."""
     with using_pillow():

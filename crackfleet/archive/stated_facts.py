@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from crackfleet.archive.spreadsheets import key_of
 from crackfleet.errors import BadFileError
-from crackfleet.states import Material
+from crackfleet.states import OF_THE_ELEMENT, Material
 
 type Topic = Literal["scale", "material"]
 _MATERIALS = {material.value: material for material in Material} | {
@@ -58,7 +58,7 @@ class Facts:
     @property
     def states_material(self) -> bool:
         """Returns whether the material is stated for the element, and not just for its bridge."""
-        return bool(self.material) and self.material_source in ("sidecar", "settings")
+        return bool(self.material) and self.material_source in OF_THE_ELEMENT
 
     def after(self, earlier: Facts | None) -> Facts:
         """Returns the facts in force now, given those that the same source stated before.

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from crackfleet.archive.layout import Layout
 from crackfleet.archive.stated_facts import Facts
 from crackfleet.assessment.bridge_rows import bridge_row, inspection_row
+from crackfleet.assessment.broken_concrete import still_broken
 from crackfleet.assessment.corrections import by_content, with_restored_cracks
+from crackfleet.assessment.doubts import mark_deciders
 from crackfleet.assessment.forecast import with_forecast
 from crackfleet.assessment.observation_rows import crack_row, observation_row
 from crackfleet.assessment.observations import Observation, list_observations
@@ -19,6 +21,7 @@ from crackfleet.assessment.stored_state import BridgeState
 from crackfleet.assessment.track import Surroundings, follow_track
 from crackfleet.assessment.track_rows import trend_row
 from crackfleet.assessment.yearly_views import YearlyView
+from crackfleet.geometry import rejected_lines
 from crackfleet.matching.photo_graph import Photo, PhotoGraph
 from crackfleet.matching.scale_transfer import PassedScale, find_contradictions, pass_scales
 from crackfleet.matching.tracks import Sighting, find_tracks, name_tracks
@@ -102,6 +105,13 @@ def assess_bridge(
         if track.summary:
             row = trend_row(track.readings, *track.summary, fusion.get(track_id))
             found.trends.append(with_forecast(row, priors, settings))
+    doubts = {name: one.doubt for name, one in followed.items() if one.doubt}
+    found.trends = mark_deciders(found.trends, doubts)
+    doubted = {row.path for row in found.trends if row.needs_review}
+    for one in still_broken(listed, photos, graph):
+        one.still_broken = True
+    for one in listed:
+        one.needs_review |= one.still_broken or one.path in doubted
 
     facts = stored.state.facts_of_bridge(listed[-1].latest.path, layout) if listed else Facts()
     position = bridge_position(facts, listed)
@@ -134,7 +144,8 @@ def _photos(listed: Sequence[Observation], stored: StoredBridge) -> dict[Photo, 
             continue
         for frame in dict.fromkeys(c.frame for c in result.cracks) if result.clip else [None]:
             key, cracks = result.photo_key(frame), [c for c in result.cracks if c.frame == frame]
-            facts = result.quality.finest_px, result.doubts, result.kept_in
+            rejected = [] if result.clip else rejected_lines(result)
+            facts = result.quality.finest_px, rejected, result.kept_in
             photos[Photo(key, surfaces[key], cracks, one.inspection, *facts)] = one
     return photos
 
@@ -151,7 +162,8 @@ def _match(
 
     def wanted(first: Photo, second: Photo) -> bool:
         lacks_scale = not (given.get(first) and given.get(second))
-        return bool(first.cracks or second.cracks) or (can_pass and lacks_scale)
+        has_damage = any(photo.cracks or len(photo.broken_points) for photo in (first, second))
+        return has_damage or (can_pass and lacks_scale)
 
     graph = PhotoGraph(list(photos), matches, wanted)
     contradictions, faults = find_contradictions(graph, given), {}

@@ -65,6 +65,7 @@ def bridge_row(
         scored_share=len(scored) / len(tried) if tried else None,
         fine_share=latest.fine_share if latest else None,
         coarse_share=_fineness(scored, limits).count(False) / len(scored) if scored else None,
+        broken_concrete=sum(bool(row.broken_concrete) for row in rows),
         fusion_set_state=_fusion_set_state(rows),
     )
 

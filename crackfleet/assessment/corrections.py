@@ -11,7 +11,7 @@ from crackfleet.assessment.rating import Rating, states_of
 from crackfleet.matching.outlines import Outline
 from crackfleet.matching.tracks import Sighting
 from crackfleet.records import Correction, Result, Verdict
-from crackfleet.states import Limits, State
+from crackfleet.states import Limits
 from crackfleet.tables.schema import Review
 
 GAUGE_ERROR_MM = 0.05  # the finest step of a crack gauge card
@@ -108,7 +108,7 @@ def _corrected_rating(
     A gauge reading holds for its inspection. Later ones scale it by the change in the photos.
     """
     if rated.review is Review.NOT_A_CRACK:
-        return rated.rating._replace(state=State.NONE, state_low=State.NONE, state_high=State.NONE)
+        return rated.rating.dismissed()
     so_far = (hit for hit in hits if hit.outline.inspection <= outline.inspection)
     gauged = [hit for hit in so_far if hit.correction.gauge_mm]
     if rated.review is not Review.GAUGED or not gauged or seen not in outline.pixel_of:

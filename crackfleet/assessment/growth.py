@@ -53,10 +53,13 @@ class Growth:
 
     trend: Trend = Trend.UNKNOWN
     compared: int = 0
-    widening: bool = False
     lengthening: bool = False
     rates: dict[str, float] = field(default_factory=dict)  # by column of `trends`
     widened: Widened | None = None
+
+    @property
+    def widening(self) -> bool:
+        return self.widened is not None
 
 
 def track_growth(
@@ -174,7 +177,7 @@ def _measure(
     grown = has_risen(width, WIDTH_Z, opening), has_risen(length, LENGTH_Z)
     other = Trend.NARROWING if has_fallen(width, WIDTH_Z, closing) else Trend.STABLE
     widened = Widened(points, float(width.values[[0, -1]].mean())) if grown[0] else None
-    return Growth(Trend.GROWING if any(grown) else other, len(compared), *grown, columns, widened)
+    return Growth(Trend.GROWING if any(grown) else other, len(compared), grown[1], columns, widened)
 
 
 def _interval(column: str, rate: Rate) -> dict[str, float]:

@@ -6,7 +6,7 @@ from typing import Any
 from crackfleet.assessment.observations import Observation
 from crackfleet.assessment.rated_cracks import RatedCrack
 from crackfleet.assessment.rating import widest_mm
-from crackfleet.records import DEPTH_ERROR, Scale
+from crackfleet.records import DEPTH_ERROR, LineKind, Scale
 from crackfleet.settings import Settings
 from crackfleet.states import RATED, State, WidthLimits, crack_state, likeliest, worst
 from crackfleet.tables.schema import CrackRow, ObservationRow, Review
@@ -67,6 +67,8 @@ def _photo_columns(one: Observation) -> dict[str, Any]:
     return {
         "mm_per_px": scale and scale.mm_per_px,
         "scale_source": scale and scale.source,
+        "rejected_kinds": tuple(kind for kind in LineKind if kind in result.doubt_kinds),
+        "broken_concrete": one.still_broken,
         "quality": result.quality.flaw,
         "finest_mm": scale and result.quality.finest_px * scale.mm_per_px,
         **{n: getattr(result.tags, n) for n in ("latitude", "longitude", "taken_at", "camera")},
@@ -84,8 +86,10 @@ def _state_columns(
 
     An engineer's review comes first, then the fusion model if the settings say so, then width.
     """
-    real = [crack.rating for crack in cracks if crack.review is not Review.NOT_A_CRACK]
-    state, source = worst(rating.state for rating in real), "width"
+    real = [crack.rating for crack in cracks if crack.rating.state is not State.NONE]
+    assert one.result
+    least = State.UNRATED if one.result.shows_broken_concrete else State.NONE
+    state, source = worst([least, *(rating.state for rating in real)]), "width"
     columns, limits = _fusion_columns(one, cracks)
     own_limits = settings.limits.of(one.facts.material_or_default)
     if any(crack.review for crack in cracks):

@@ -30,6 +30,7 @@ class Observation:
     result: Result | None = None
     scale: Scale | None = None
     needs_review: bool = False
+    still_broken: bool = False  # it shows broken concrete, and no later photo shows that place
 
     @property
     def inspection_id(self) -> str | None:

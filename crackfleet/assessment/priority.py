@@ -9,6 +9,7 @@ from crackfleet.archive import dates
 from crackfleet.assessment.rating import widest_mm
 from crackfleet.states import State, is_steel_element, worst
 from crackfleet.tables.history_schema import DAYS_A_YEAR, BridgeRow, Trend, TrendRow
+from crackfleet.words import count
 
 SOON = datetime.timedelta(5 * DAYS_A_YEAR)
 MOSTLY = 0.5
@@ -47,7 +48,7 @@ RULES: tuple[tuple[str, Callable[[TrendRow], bool]], ...] = (
     ),
     ("micro and growing", _grows),
 )
-NOT_SHOWN_SOUND, MICRO, SOUND = (len(RULES) + step for step in (1, 2, 3))
+NOT_RATED, NOT_SHOWN_SOUND, MICRO, SOUND = (len(RULES) + step for step in (-1, 1, 2, 3))
 _BY_FUSION = "a clip is {} by the fusion model"
 _FUSION_CLASSES = {State.MACRO: 3, State.MEDIUM: 5}
 
@@ -55,12 +56,24 @@ _FUSION_CLASSES = {State.MACRO: 3, State.MEDIUM: 5}
 def summarise(bridge: BridgeRow, trends: Sequence[TrendRow]) -> BridgeRow:
     """Returns the bridge's row with every column that follows from its cracks, except the rank."""
     cracks = [crack for crack in trends if crack.trend is not Trend.NOT_FOUND]
-    state = worst([*(crack.state for crack in cracks), bridge.fusion_set_state or State.NONE])
+    broken = State.UNRATED if bridge.broken_concrete else State.NONE
+    state = worst([*(c.state for c in cracks), bridge.fusion_set_state or State.NONE, broken])
     is_unproven = state is State.NONE and (_is_unreadable(bridge) or _is_coarse(bridge))
     known = None if is_unproven else state
     scaled = [crack.length_mm for crack in cracks if crack.length_mm]
     first_due = min(cracks, key=_due, default=None)
     priority_class, reasons = _classify(bridge, cracks)
+    if bridge.broken_concrete:
+        words = f"broken concrete in {count(bridge.broken_concrete, 'file')}"
+        if priority_class > NOT_RATED:
+            priority_class, reasons = (
+                NOT_RATED,
+                [words, *(reasons if cracks else _coverage_gaps(bridge))],
+            )
+        else:
+            reasons.append(words)
+    if doubted := min((c for c in cracks if c.review_reason), key=urgency, default=None):
+        reasons.append(f"one crack is to be reviewed: {doubted.review_reason}")
     return replace(
         bridge,
         state=known,
@@ -96,11 +109,15 @@ def ranked(bridges: Sequence[BridgeRow]) -> list[BridgeRow]:
     return [replace(row, priority_rank=rank) for rank, row in enumerate(in_order, 1)]
 
 
+def rule_met(crack: TrendRow) -> int:
+    """Returns the index of the first rule that a crack meets, or the number of rules."""
+    return next((number for number, (_, rule) in enumerate(RULES) if rule(crack)), len(RULES))
+
+
 def urgency(crack: TrendRow) -> tuple[Any, ...]:
     """Returns a key that sorts a bridge's cracks by the same rules, the worst first."""
-    met = next((number for number, (_, rule) in enumerate(RULES) if rule(crack)), len(RULES))
     sizes = -(widest_mm([crack]) or 0), -crack.length_px
-    return crack.trend is Trend.NOT_FOUND, met, _due(crack), *sizes, crack.track_id
+    return crack.trend is Trend.NOT_FOUND, rule_met(crack), _due(crack), *sizes, crack.track_id
 
 
 def _classify(bridge: BridgeRow, cracks: Sequence[TrendRow]) -> tuple[int, list[str]]:
@@ -159,10 +176,9 @@ def _describe(bridge: BridgeRow, words: str, cracks: Sequence[TrendRow]) -> str:
         facts.append("new")
     elif first.inspection_id != bridge.latest_inspection_id:
         facts.append(f"last seen on {first.date}")
-    facts += ["to be reviewed"] if first.needs_review else []
-    count = "1 crack is" if len(cracks) == 1 else f"{len(cracks)} cracks are"
+    subject = "1 crack is" if len(cracks) == 1 else f"{len(cracks)} cracks are"
     label = "" if len(cracks) == 1 else "worst: "
-    return f"{count} {words} ({label}{', '.join(facts)})" if facts else f"{count} {words}"
+    return f"{subject} {words} ({label}{', '.join(facts)})" if facts else f"{subject} {words}"
 
 
 def _percent(crack: TrendRow) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
 
 from crackfleet.records import Crack, Scale, Sizes
-from crackfleet.states import State, WidthLimits, crack_state
+from crackfleet.states import State, WidthLimits, crack_state, worst
 
 # In a photo coarser than this, a gap, a cable or a shadow looks like a crack of the same width.
 OVERVIEW_MM_PER_PX = 10
@@ -40,6 +40,10 @@ class Rating(NamedTuple):
         known: Any = self.length_mm, self.width_mm, self.max_width_mm, *self[:2]
         return None if None in known else Sizes(*known)
 
+    def dismissed(self) -> Rating:
+        """Returns the rating of the same line if it is no crack."""
+        return self._replace(state=State.NONE, state_low=State.NONE, state_high=State.NONE)
+
 
 def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Rating:
     """Returns a crack's rating. A scale of the crack's own comes before `scale`."""
@@ -53,7 +57,10 @@ def rate(crack: Crack, scale: Scale | None, limits: WidthLimits | None) -> Ratin
     if sizes.mm_per_px > OVERVIEW_MM_PER_PX:
         error_mm = max(error_mm, sizes.max_width_mm)
     sized = sizes.mm_per_px, sizes.error, sizes.length_mm, sizes.width_mm, sizes.max_width_mm
-    return Rating(*sized, error_mm, *states_of(sizes.max_width_mm, error_mm, limits))
+    state, low, high = states_of(sizes.max_width_mm, error_mm, limits)
+    if crack.doubtful_width_px:
+        high = worst([high, crack_state(crack.doubtful_width_px * sizes.mm_per_px, limits)])
+    return Rating(*sized, error_mm, state, low, high)
 
 
 def states_of(

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from crackfleet.assessment.condition import Condition, best_sighting, conditions
 from crackfleet.assessment.corrections import correct_track
+from crackfleet.assessment.doubts import Doubt, doubt_about
 from crackfleet.assessment.growth import Growth, track_growth
 from crackfleet.assessment.observations import Observation
 from crackfleet.assessment.rated_cracks import RatedSightings
 from crackfleet.assessment.track_facts import reference_scale, share_facts
 from crackfleet.assessment.track_rows import reading_row
 from crackfleet.assessment.track_trend import Finding, find_trend
+from crackfleet.assessment.votes import Votes, count_votes, is_outvoted
 from crackfleet.assessment.yearly_views import YearlyView, yearly_views
 from crackfleet.geometry import pack_homography
 from crackfleet.matching.outlines import Outline, outlines
@@ -38,11 +40,12 @@ class Surroundings(NamedTuple):
 
 
 class FollowedTrack(NamedTuple):
-    """What is known of one track. A dismissed one has nothing but its corrections."""
+    """What is known of one track. A dismissed or outvoted one has nothing but its corrections."""
 
     corrections: list[Correction]  # those in force
     readings: Sequence[ReadingRow] = ()
-    summary: tuple[Condition, Finding, Growth] | None = None
+    summary: tuple[Condition, Finding, Growth, Votes] | None = None
+    doubt: Doubt | None = None
     previous_state: State = State.NONE  # after the inspection before its bridge's latest
     viewpoints: Sequence[Viewpoint] = ()
     views: list[YearlyView] | None = None
@@ -59,6 +62,10 @@ def follow_track(track: Track, bridge: Surroundings) -> FollowedTrack:
     in_force = [hit.correction for hit in hits]
     if review is Review.NOT_A_CRACK:
         return FollowedTrack(in_force)
+    if review is None and is_outvoted(own, bridge.graph):
+        for sighting in track.to_reference:
+            rated[sighting].rating = rated[sighting].rating.dismissed()
+        return FollowedTrack([])
     gauged_on = {hit.outline.inspection for hit in hits if hit.correction.gauge_mm}
     *earlier, now = conditions(own, rated, bridge.dates, gauged_on, bridge.graph, limits)
     readings = [reading_row(bridge.bridge_id, outline, rated) for outline in own]
@@ -74,7 +81,9 @@ def follow_track(track: Track, bridge: Surroundings) -> FollowedTrack:
     previous = earlier[-1].state if earlier and not earlier[-1].is_gone else State.NONE
     views = yearly_views(own, best_sighting(own[-1], rated), scale.mm_per_px) if scale else []
     shown = _viewpoints(track.id, own, now.reading.outline, bridge)
-    return FollowedTrack(in_force, readings, (now, finding, growth), previous, shown, views)
+    votes = count_votes(now.reading.sighting, bridge.graph)
+    summary, doubt = (now, finding, growth, votes), doubt_about(now, votes, reviewed_on, limits)
+    return FollowedTrack(in_force, readings, summary, doubt, previous, shown, views)
 
 
 def _viewpoints(

@@ -9,6 +9,7 @@ from crackfleet.assessment.condition import Condition, best_sighting
 from crackfleet.assessment.growth import Growth
 from crackfleet.assessment.rated_cracks import RatedSightings
 from crackfleet.assessment.track_trend import Finding
+from crackfleet.assessment.votes import Votes
 from crackfleet.matching.outlines import Outline
 from crackfleet.states import likeliest
 from crackfleet.tables.history_schema import ReadingRow, TrendRow
@@ -54,6 +55,7 @@ def trend_row(
     condition: Condition,
     finding: Finding,
     growth: Growth,
+    votes: Votes,
     fusion: Sequence[float] | None,
 ) -> TrendRow:
     """Builds a track's row from the reading that sets its condition, without the forecast.
@@ -82,6 +84,7 @@ def trend_row(
         inspections=len(readings),
         compared=growth.compared,
         trend=finding.trend,
+        confidence=votes.confidence,
         needs_review=bool(finding.review_reason),
         review_reason=finding.review_reason,
         widening=growth.widening,

@@ -49,6 +49,7 @@ def _as_json(findings: Findings) -> dict[str, Any]:
         "finest_px": findings.quality.finest_px,
         "overlay": findings.overlay,
         "cracks": findings.records(),
+        "rejected_lines": findings.rejected_counts(),
     }
 
 
@@ -69,4 +70,7 @@ def _show(findings: Findings) -> None:
     if rows:
         sizes = [f"{name} {unit}" for name in ("widest", "error", "median", "length")]
         output.say_table(["crack", "state", *sizes, "confidence"], rows)
+    if counts := findings.rejected_counts():
+        kinds = (f"{kind.replace('_', ' ')} {lines}" for kind, lines in counts.items())
+        say(f"Lines that are no cracks: {', '.join(kinds)}")
     say(f"Overlay: {findings.overlay}")

@@ -81,18 +81,22 @@ def train_texture(
     data: Annotated[list[str], typer.Argument(metavar="DATA...", help=DATA)],
     out: BundleOut,
     finds: Annotated[
-        bool, typer.Option("--finds", help="Learn from the segmenter's finds in the images.")
+        bool, typer.Option("--finds", help="Train the second look, which judges lines.")
     ] = False,
     clutter: Clutter = None,
+    broken: Annotated[
+        list[str] | None,
+        typer.Option(metavar="INDEX.csv", help="Photos whose masks mark broken concrete."),
+    ] = None,
     address: Address = None,
     config: Config = None,
 ) -> None:
-    """Train the texture model: LBP visual words, Apriori and MobileNetV3."""
+    """Train the texture model: the second look, or LBP visual words, Apriori and MobileNetV3."""
     from crackfleet.pipelines.texture import train_texture as run
     from crackfleet.settings import load_settings
 
     settings = load_settings(config, cluster={"address": address})
-    run(data, out, settings, clutter or (), finds, _show_epoch)
+    run(data, out, settings, clutter or (), finds, _show_epoch, broken or ())
     say(f"Wrote the bundle to {out}. To use it, set detection.texture to that in the settings.")
 
 
@@ -161,7 +165,10 @@ def evaluate_texture(
     from crackfleet.training.texture.evaluate import evaluate_bundle
 
     settings = load_settings(config, cluster={"address": address})
-    metrics = evaluate_bundle(data, model) if model else run(data, settings, folds, _show_epoch)
+    if model:
+        metrics = evaluate_bundle(data, model, settings.detection)
+    else:
+        metrics = run(data, settings, folds, _show_epoch)
     if json:
         output.say_json(metrics)
     else:

@@ -15,13 +15,14 @@ from crackfleet.fusion.settings import FRAMES, Framing
 from crackfleet.fusion.windows import Window, cut_window
 from crackfleet.geometry import chain_homographies, transform_points
 from crackfleet.matching.photo_extracts import extract_photo
-from crackfleet.records import Crack, Frame, PhotoExtract
+from crackfleet.records import Crack, Frame, LineKind, PhotoExtract, RejectedLine
 from crackfleet.vision.detector import Detector, likeliest_spot
 from crackfleet.vision.surface import square_on, with_depth
 
 # Of each stretch of frames only the sharpest is measured. A stretch ends at this many frames, at
 # a cut, or once the view has moved by this share of the frame.
 STRETCH_FRAMES, STRETCH_SHARE = 4, 0.125
+BROKEN_RUN = 2  # measured frames in a row must show broken concrete
 DEPTH_SAMPLES = 64  # across a frame, for the clip's median
 
 
@@ -60,6 +61,8 @@ class ClipMeasurer:
         self._depths = np.zeros(2**16, np.int64)
         self._last: _Shot | None = None
         self._extracts: list[PhotoExtract] = []
+        self._broken_run = 0
+        self.broken_lines: list[RejectedLine] = []  # of one frame that shows broken concrete
         self.frames, self.width_px, self.height_px = 0, 0, 0
 
     def windows(self, frames: Iterable[Frame]) -> Iterator[Window]:
@@ -116,10 +119,12 @@ class ClipMeasurer:
 
     def _measure(self, shot: _Shot) -> _Spot:
         logits = self._detector.logits(shot.grey)
-        cracks = [
-            replace(with_depth(crack, shot.frame), frame=shot.frame.number)
-            for crack in self._detector.cracks(shot.grey, logits)
-        ]
+        found, rejected = self._detector.sort(shot.grey, logits, lambda: shot.frame.rgb)
+        cracks = [replace(with_depth(c, shot.frame), frame=shot.frame.number) for c in found]
+        broken = [line for line in rejected if line.kind is LineKind.BROKEN_CONCRETE]
+        self._broken_run = self._broken_run + 1 if broken else 0
+        if self._broken_run == BROKEN_RUN:
+            self.broken_lines = broken
         self._tracker.move(self._motion)
         self._motion = np.eye(3)
         if cracks:

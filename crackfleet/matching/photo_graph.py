@@ -23,8 +23,10 @@ from crackfleet.records import (
     SHARP_FINEST_PX,
     Crack,
     CrackLink,
+    LineKind,
     PhotoKey,
     PhotoMatch,
+    RejectedLine,
     SurfaceDescriptor,
 )
 
@@ -45,7 +47,7 @@ class Photo:
     cracks: Sequence[Crack]
     inspection: datetime.date  # the first day of its inspection
     finest_px: float = SHARP_FINEST_PX
-    rejected_lines: bytes = b""
+    rejected: Sequence[RejectedLine] = ()
     kept_in: str = ""  # as in `Result`
 
     @property
@@ -62,8 +64,19 @@ class Photo:
         """Returns which points lie on a line that the photo shows, though not as a crack."""
         if has_line(self.surface, points):
             return np.ones(len(points), bool)
-        lines = shapely.from_wkb(self.rejected_lines or None)
+        return self.on_rejected(points, LineKind)
+
+    def on_rejected(self, points: np.ndarray, kinds: Iterable[LineKind]) -> np.ndarray:
+        """Returns which points lie on a rejected line of one of these kinds."""
+        wanted = set(kinds)
+        lines = shapely.MultiLineString([one.points for one in self.rejected if one.kind in wanted])
         return shapely.dwithin(lines, shapely.points(points), ON_REJECTED_LINE_PX)
+
+    @functools.cached_property
+    def broken_points(self) -> np.ndarray:
+        """Returns (n, 2) points on the broken concrete that it shows."""
+        lines = (one.points for one in self.rejected if one.kind is LineKind.BROKEN_CONCRETE)
+        return np.concatenate([np.zeros((0, 2)), *lines])
 
     @functools.cached_property
     def match_key(self) -> str:

@@ -12,7 +12,6 @@ from crackfleet.tables.folder import Tables
 from crackfleet.tables.history_schema import BridgeRow, TrendRow
 from crackfleet.tables.parquet import read_records
 from crackfleet.tables.schema import RunRow
-from crackfleet.vision.settings import Detection
 
 
 class Demo(NamedTuple):
@@ -29,7 +28,7 @@ def demo(out: Where, on_progress: OnProgress | None = None) -> Demo:
     """Generates an archive under `out`, scores it and builds its report."""
     archive, tables = locate(out) / "archive", Tables(locate(out) / "tables")
     write_fleet(archive)
-    settings = Settings(detection=Detection(texture="shipped"))
+    settings = Settings()
     run = score(archive, tables.root, settings, on_progress=on_progress)
     built = report(tables.root, locate(out) / "report")
     cracks = [

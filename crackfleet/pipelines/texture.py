@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crackfleet.bundles import Bundle, load_bundle
+from crackfleet.errors import UsageError
 from crackfleet.pipelines.parallel_map import RayMap
 from crackfleet.pipelines.train import checkpoints_of, run_trainer
 from crackfleet.settings import Settings
@@ -19,16 +20,23 @@ def train_texture(
     clutter: Sequence[Where] = (),
     finds: bool = False,
     on_epoch: OnEpoch | None = None,
+    broken: Sequence[Where] = (),
 ) -> Bundle:
     """Trains the texture model, and returns the bundle that it writes to `out`.
 
-    Each of `data` is an index.csv, or a folder with one folder for each class.
+    Each of `data` is an index.csv, or a folder with one folder for each class. With `finds`,
+    it trains the second look, and the masks of `broken` mark broken concrete.
     """
-    from crackfleet.training.texture.trainer import texture_trainer
+    from crackfleet.training.texture.trainer import look_trainer, texture_trainer
 
-    settings = settings or Settings()
+    settings, scratch = settings or Settings(), checkpoints_of(out)
+    if broken and not finds:
+        raise UsageError("only the second look knows broken concrete; add --finds")
     with RayMap(settings.cluster) as parallel_map:
-        trainer = texture_trainer(data, clutter, finds, settings, checkpoints_of(out), parallel_map)
+        if finds:
+            trainer = look_trainer(data, clutter, broken, settings, scratch)
+        else:
+            trainer = texture_trainer(data, clutter, settings.train_texture, scratch, parallel_map)
         run_trainer(trainer, out, settings, on_epoch)
     return load_bundle("texture", out)
 

@@ -7,10 +7,11 @@ from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 
 from crackfleet.assessment.priority import urgency
-from crackfleet.geometry import unpack_homography, zoom_at
-from crackfleet.records import Status, Viewpoint
+from crackfleet.geometry import path_length, rejected_lines, unpack_homography, zoom_at
+from crackfleet.records import Kind, LineKind, Status, Viewpoint
 from crackfleet.reporting.chart import Chart, Forecast, Point, chart
 from crackfleet.reporting.evidence import Evidence
 from crackfleet.reporting.pages import render
@@ -25,6 +26,8 @@ from crackfleet.tables.store import BridgeStore
 
 PAGES = "bridges"  # the folder of the bridge pages
 MOST_PICTURES = 4  # on a crack's card
+MOST_BROKEN = 8  # pictures of broken concrete
+BROKEN_WIDTH_PX = 24  # it is framed as a crack this wide would be
 MOST_ROWS = 500  # in each table of a page
 
 
@@ -66,6 +69,8 @@ def write_page(site: Site, work: tuple[BridgeRow, list[InspectionRow]]) -> None:
     rows = _BridgeTables(site, bridge.bridge_id)
     trends = sorted(rows.read("trends"), key=urgency)
     shown = trends[: site.settings.report.cracks_per_bridge]
+    broken = [row for row in rows.observations.values() if row.broken_concrete][::-1]
+    pictured = [row for row in broken if row.kind is Kind.PHOTO][:MOST_BROKEN]
     page = render(
         "bridge",
         tables=site.tables.url,
@@ -73,6 +78,8 @@ def write_page(site: Site, work: tuple[BridgeRow, list[InspectionRow]]) -> None:
         inspections=inspections[::-1],
         cards=rows.cards(shown),
         others=trends[len(shown) :],
+        unpictured=[row for row in broken if row not in pictured],
+        broken_pictures=rows.broken_pictures(pictured),
         corrections=rows.read("corrections")[::-1],
         unscored=[row for row in rows.observations.values() if row.status is not Status.SCORED],
         most_rows=MOST_ROWS,
@@ -112,6 +119,22 @@ class _BridgeTables:
             widths = self._chart(trend, readings[trend.track_id], viewpoints[trend.track_id])
             cards.append(CrackCard(trend, self._cracks[trend.crack_id], years, widths))
         return cards
+
+    def broken_pictures(self, rows: list[ObservationRow]) -> list[YearPicture]:
+        """Returns a picture of the broken concrete in each of these photos."""
+        results = {key[:2]: own for key, own in self._store.read_results().items()} if rows else {}
+        evidence, pictures = Evidence(self._site.archive, self._store), []
+        for row in rows:
+            lines = rejected_lines(results[row.content_hash, row.model_version or ""])
+            paths = [line.points for line in lines if line.kind is LineKind.BROKEN_CONCRETE]
+            longest, shown = max(paths, key=path_length), None
+            if pixels := evidence.whole(row.path, row.content_hash or ""):
+                to_photo = framing(longest.mean(axis=0).tolist(), BROKEN_WIDTH_PX, _shape(row))
+                shown = picture(
+                    pixels, to_photo, [shapely.MultiLineString(paths).wkb], row.mm_per_px
+                )
+            pictures.append(YearPicture(row, None, shown, True))
+        return pictures
 
     def _pictures(
         self, viewpoints: list[Viewpoint], trends: list[TrendRow]

@@ -27,9 +27,8 @@ class Evidence:
     def open(self, viewpoint: Viewpoint) -> tuple[Pixels | None, bool]:
         """Returns the viewpoint's pixels, if any, and whether they are from the photo itself."""
         key = PhotoKey.parse(viewpoint.key)
-        rgb = self.photo(viewpoint.path, key.content_hash) if key.frame is None else None
-        if rgb is not None:
-            return lambda point, reach_px: (rgb, np.zeros(2)), True
+        if key.frame is None and (pixels := self.whole(viewpoint.path, key.content_hash)):
+            return pixels, True
         if not viewpoint.crack_id or key not in (crops := self._crops(viewpoint.kept_in)):
             return None, False
         crop = OpenCrop(crops[key])
@@ -39,6 +38,10 @@ class Evidence:
             return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), corner
 
         return around, False
+
+    def whole(self, path: str, content_hash: str) -> Pixels | None:
+        rgb = self.photo(path, content_hash)
+        return None if rgb is None else lambda point, reach_px: (rgb, np.zeros(2))
 
     def photo(self, path: str, content_hash: str) -> np.ndarray | None:
         """Returns the RGB photo, or None if it is gone, in cold storage or no longer the same."""

@@ -1,5 +1,6 @@
 """These classes hold what `detect` returns, and show it as text, a data frame or a picture."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crackfleet.assessment.rating import Rating
-from crackfleet.records import Crack, Quality, Scale
+from crackfleet.records import Crack, LineKind, Quality, RejectedLine, Scale
 from crackfleet.reporting.overlay import VIEW_PX, draw_overlay
 from crackfleet.states import State, worst
 from crackfleet.storage import Location
@@ -23,13 +24,19 @@ class Findings:
     path: str | None  # None for an array
     scale: Scale | None
     cracks: list[tuple[Crack, Rating]]  # widest first
+    rejected: list[RejectedLine]  # the lines that are no cracks, and what they are
     quality: Quality
     read_pixels: Callable[[], np.ndarray]
     overlay: Location | None = None
 
     @property
     def state(self) -> State:
-        return worst(rating.state for _, rating in self.cracks)
+        """Returns the state of the worst crack. Broken concrete makes it at least `unrated`."""
+        broken = [State.UNRATED for line in self.rejected if line.kind is LineKind.BROKEN_CONCRETE]
+        return worst([*broken, *(rating.state for _, rating in self.cracks)])
+
+    def rejected_counts(self) -> dict[str, int]:
+        return dict(Counter(line.kind.value for line in self.rejected))
 
     def records(self) -> list[dict[str, Any]]:
         """Returns a dictionary of measurements and ratings for each crack."""
@@ -42,7 +49,7 @@ class Findings:
         return f"<Findings: {self.state}, {count(len(self.cracks), 'crack')}>"
 
     def _repr_jpeg_(self) -> bytes:
-        return draw_overlay(self.read_pixels(), self.cracks, VIEW_PX)
+        return draw_overlay(self.read_pixels(), self.cracks, self.rejected, VIEW_PX)
 
 
 class FindingsList(list[Findings]):

@@ -1,4 +1,4 @@
-"""This module draws cracks and their widths on a photo."""
+"""This module draws cracks with their widths on a photo, and names the look-alikes."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ import shapely
 import simplejpeg
 
 from crackfleet.assessment.rating import Rating
-from crackfleet.records import Crack
+from crackfleet.records import Crack, LineKind, RejectedLine
 from crackfleet.states import State
 
 # RGB, from Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -19,6 +19,7 @@ COLOURS = {
     State.UNSCALED: (204, 121, 167),
     State.UNRATED: (0, 158, 115),
 }
+REJECTED_COLOUR = 235, 235, 235
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 VIEW_PX = 1400  # lines and text are sized for a photo shown about this large
 LABEL_STOPS = (0.5, 0.3, 0.7, 0.1, 0.9)  # where along a crack its label may go, in this order
@@ -26,7 +27,10 @@ type Box = tuple[int, int, int, int]
 
 
 def draw_overlay(
-    rgb: np.ndarray, cracks: Sequence[tuple[Crack, Rating]], longest_px: int | None = None
+    rgb: np.ndarray,
+    cracks: Sequence[tuple[Crack, Rating]],
+    rejected: Sequence[RejectedLine] = (),
+    longest_px: int | None = None,
 ) -> bytes:
     """Returns a JPEG in which each crack is outlined, so that it stays visible. Draws on `rgb`."""
     zoom = max(max(rgb.shape) / VIEW_PX, 0.75)
@@ -36,6 +40,10 @@ def draw_overlay(
         rings = shapely.get_rings(shapely.get_parts(outline))
         points = [shapely.get_coordinates(ring).round().astype(np.int32) for ring in rings]
         cv2.polylines(rgb, points, True, COLOURS[rating.state], round(1.5 * zoom), cv2.LINE_AA)
+    named = [line for line in rejected if line.kind is not LineKind.OTHER]
+    for _, along in named:
+        points = (along + 5 * zoom).round().astype(np.int32)
+        cv2.polylines(rgb, [points], False, REJECTED_COLOUR, round(zoom), cv2.LINE_AA)
     taken: list[Box] = []
     shown = [state for state in COLOURS if any(rating.state is state for _, rating in cracks)]
     for text, colour in [(s.value, COLOURS[s]) for s in shown] or [("no crack found", (255,) * 3)]:
@@ -47,6 +55,9 @@ def draw_overlay(
         width = f"{rating.max_width_mm:.2f} mm" if in_mm else f"{crack.max_width_px:.1f} px"
         colour = COLOURS[rating.state]
         _label(rgb, f"{number}: {width}", colour, positions.astype(int).tolist(), zoom, taken)
+    for kind, along in sorted(named, key=lambda line: -len(line.points)):
+        beside = along[[len(along) // 2]].astype(int) + round(8 * zoom)
+        _label(rgb, kind.replace("_", " "), REJECTED_COLOUR, beside.tolist(), 0.8 * zoom, taken)
     if longest_px and (shrink := longest_px / max(rgb.shape)) < 1:
         rgb = cv2.resize(rgb, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     return bytes(simplejpeg.encode_jpeg(rgb, quality=90, colorsubsampling="420"))

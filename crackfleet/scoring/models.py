@@ -25,11 +25,11 @@ class DetectionModels(NamedTuple):
         return model_version(self.segmenter, self.settings, self.texture)
 
     def detector(self, threads: int = 1, gpu: bool = False) -> Detector:
-        from crackfleet.texture.classifier import TextureClassifier
+        from crackfleet.texture.look import load_texture_model
         from crackfleet.vision.detector import Detector
 
-        review = TextureClassifier(self.texture, threads).review if self.texture else None
-        return Detector(self.segmenter, self.settings, threads, gpu, review)
+        looker = load_texture_model(self.texture, threads).look_at if self.texture else None
+        return Detector(self.segmenter, self.settings, threads, gpu, looker)
 
 
 def load_detection_models(settings: Detection) -> DetectionModels:

@@ -15,10 +15,11 @@ from itertools import groupby
 import cv2
 
 from crackfleet.archive.clips import open_clip
-from crackfleet.archive.photos import decode_grey, open_photo
+from crackfleet.archive.photos import decode_grey, decode_hues, open_photo
 from crackfleet.archive.sources import COLD, Source
 from crackfleet.archive.tags import read_tags
 from crackfleet.errors import BadFileError, ColdStorageError, StorageError
+from crackfleet.geometry import pack_rejected
 from crackfleet.matching.photo_extracts import extract_photo
 from crackfleet.records import Examination, PhotoExtract, PhotoKey, Result, Status
 from crackfleet.scoring.engine import BatchReport, Models
@@ -114,9 +115,10 @@ class Observer:
             return Result(attempt.content_hash, attempt.model_version, 0, 0, tags, ()), []
         grey = decode_grey(data)
         height, width = grey.shape
-        cracks, rejected_lines, quality = self._detector.examine(grey)
+        cracks, rejected, quality = self._detector.examine(grey, partial(decode_hues, data))
+        doubts, kinds = pack_rejected(rejected)
         facts = attempt.content_hash, attempt.model_version, width, height, tags
-        result = Result(*facts, cracks, quality=quality, doubts=rejected_lines)
+        result = Result(*facts, cracks, quality=quality, doubts=doubts, doubt_kinds=kinds)
         return result, [extract_photo(grey, cracks)]
 
 

@@ -1,11 +1,14 @@
 """Turns an opened clip into the result that the store keeps."""
 
+from dataclasses import replace
+
 import torch
 
 from crackfleet.archive.clips import Clip
 from crackfleet.bundles import Bundle
 from crackfleet.clips.measurer import ClipMeasurer
 from crackfleet.fusion.classifier import Classifier
+from crackfleet.geometry import pack_rejected
 from crackfleet.records import CameraTags, ClipFacts, Examination, FusionPrediction, Result
 from crackfleet.tables.store import Attempt
 from crackfleet.vision.detector import Detector
@@ -30,4 +33,5 @@ class ClipObserver:
         cracks = measurer.cracks()
         facts = ClipFacts(measurer.frames, measurer.depth_mm_per_px(), prediction, clip.fault)
         result = Result(*header, CameraTags(), cracks, facts, attempt.given_mm_per_px)
-        return result, measurer.extracts()
+        doubts, kinds = pack_rejected(measurer.broken_lines)
+        return replace(result, doubts=doubts, doubt_kinds=kinds), measurer.extracts()

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from crackfleet.storage import Location
-from crackfleet.synthetic.cracks import crack_path, draw_crack
+from crackfleet.synthetic.cracks import draw_crack
 from crackfleet.synthetic.lookalikes import joint, shadow
+from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.surfaces import concrete, to_grey, to_jpeg
 from crackfleet.synthetic.visits import ViewVariation, revisit
 

@@ -1,13 +1,24 @@
 """Generates things that are taken for cracks, as float32 gains to multiply a surface by."""
 
+from collections.abc import Callable, Mapping
+
 import cv2
 import numpy as np
 
-from crackfleet.synthetic.cracks import crack_path
-from crackfleet.synthetic.strokes import STEP_PX, blur, coverage, curve, log_uniform, wobble
-from crackfleet.synthetic.surfaces import clouds
+from crackfleet.synthetic.marks import pen, spray
+from crackfleet.synthetic.stains import trickle, twig_shadow
+from crackfleet.synthetic.strokes import (
+    STEP_PX,
+    blur,
+    coverage,
+    crack_path,
+    curve,
+    log_uniform,
+    wobble,
+)
+from crackfleet.synthetic.surfaces import ImageShape, clouds
 
-type ImageShape = tuple[int, ...]
+type Draw = Callable[[np.random.Generator, ImageShape], np.ndarray]
 
 
 def _line(rng: np.random.Generator, shape: ImageShape, bend: float = 0.0) -> np.ndarray:
@@ -62,6 +73,49 @@ def formwork(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     return blur(gain, rng.uniform(0.5, 1.3))
 
 
+def seam(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
+    """Draws a weathered formwork seam or an open joint. It wavers, but keeps to a straight line."""
+    line, is_open = _line(rng, shape), rng.random() < 0.35
+    across, count = _across(line), len(line)
+    width_px = log_uniform(rng, 3, 20) if is_open else log_uniform(rng, 0.6, 5)
+    waver = rng.uniform(0.2, 0.8) * wobble(rng, count, rng.uniform(10, 50))
+    edge = line + np.outer(waver * (1 + width_px / 12), across)
+    widths = width_px * np.exp(rng.uniform(0.05, 0.25) * wobble(rng, count, 10 + 4 * width_px))
+    fading = 0 if is_open else rng.uniform(0.1, 0.4)
+    patchy = np.clip(1 + fading * wobble(rng, count, rng.uniform(8, 60)), 0, 1.05)
+    darkness = rng.uniform(0.5, 0.92) if is_open else rng.uniform(0.1, 0.5)
+    gain = 1 - darkness * coverage(shape, edge, widths, patchy)
+    lip = coverage(shape, edge + across * (width_px / 2 + 1.5), 2.0)
+    gain *= 1 + rng.uniform(0, 0.25) * darkness * lip
+    gain *= 1 + np.clip(rng.normal(-0.1, 0.25) * darkness, -0.6, 0.3) * _side_of(edge, shape)
+    if rng.random() < 0.3:  # a chamfer, or the next board
+        beside = line - across * (width_px + log_uniform(rng, 3, 50))
+        gain *= 1 - rng.uniform(0.1, 0.5) * coverage(shape, beside, log_uniform(rng, 1, 8), patchy)
+    return blur(gain, rng.uniform(0.6, 1.5))
+
+
+def paving(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
+    """Draws the joints between bricks or paving blocks, seen at a slant."""
+    width_px = int(log_uniform(rng, 2, 9))
+    high = int(width_px * log_uniform(rng, 5, 22) + 12)
+    long, jog = int(high * rng.uniform(1, 3)), rng.choice([0, 0, 0.12, 0.25]) * high
+    gain, outlines = np.ones(shape, np.float32), []
+    for top in range(-high, shape[0], high):
+        for left in range(-long + top // high % 2 * long // 2, shape[1], long):
+            xs = left + long * np.array([0, 0.2, 0.3, 0.7, 0.8, 1])
+            side = np.column_stack([xs, top + jog * np.array([0, 0, 1, 1, 0, 0])])
+            outline = np.vstack([side, side[::-1] + np.array([0, high])]).astype(np.int32)
+            cv2.fillPoly(gain, [outline], rng.normal(1, 0.05))
+            outlines.append(np.roll(outline, 1, axis=0)[:7])  # its left and upper sides
+    cv2.polylines(gain, outlines, False, 1 - rng.uniform(0.3, 0.8), max(width_px - 1, 1))
+    y, x = np.indices(shape, np.float32) + rng.uniform(0.3, 1.2) * clouds(rng, shape, 9)
+    x = x + rng.uniform(-0.6, 0.6) * (y - shape[0] / 2)
+    bent = cv2.remap(
+        gain, np.dstack([x, y]).astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
+    )
+    return blur(bent ** np.exp(0.3 * clouds(rng, shape, 30)), rng.uniform(0.6, 1.3))
+
+
 def cable(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """Draws an even, gently sagging wire or pipe, and its shadow."""
     line, width_px = _line(rng, shape, rng.normal(0, 0.2)), log_uniform(rng, 0.8, 24)
@@ -70,6 +124,19 @@ def cable(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     shade = blur(np.roll(body, rng.integers(-14, 15, 2), axis=(0, 1)), rng.uniform(1, 5))
     gain = 1 - rng.uniform(0.4, 0.92) * body + rng.uniform(0, 0.35) * shine
     return blur(gain * (1 - rng.uniform(0, 0.35) * shade), rng.uniform(0.5, 1.2))
+
+
+def twigs(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
+    """Draws a smooth stalk with buds and side shoots."""
+    stalk, width_px = _line(rng, shape, rng.normal(0, 1.2)), log_uniform(rng, 2, 9)
+    buds = 1 + 0.5 * (wobble(rng, len(stalk), 2 * width_px) > 1.5)
+    body = coverage(shape, stalk, width_px * buds)
+    for _ in range(rng.poisson(3)):
+        shoot = _line(rng, shape, rng.normal(0, 1.5))[: int(rng.uniform(30, 250) / STEP_PX)]
+        shoot += stalk[rng.integers(len(stalk))] - shoot[0]
+        body = np.maximum(body, coverage(shape, shoot, width_px * rng.uniform(0.4, 0.9)))
+    bark = 1 + 0.15 * clouds(rng, shape, 5)
+    return blur(1 - rng.uniform(0.2, 0.7) * body * bark, rng.uniform(0.5, 1.2))
 
 
 def shadow(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
@@ -140,6 +207,19 @@ def relief(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     return 1 + np.where(slope > 0, rng.uniform(0.4, 0.9) * slope, slope)
 
 
+def pit(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
+    """Draws a ragged blowhole or chip, which is up to a few times as long as it is wide."""
+    width_px, middle = log_uniform(rng, 5, 26), (shape[1] / 2, shape[0] / 2)
+    path = crack_path(rng, middle, rng.uniform(0, 7), width_px * rng.uniform(1.5, 6), 0.4, width_px)
+    taper = np.sin(np.linspace(0.3, np.pi - 0.3, len(path)))
+    hollow = blur(coverage(shape, path, width_px * taper), width_px / 4)
+    ragged = clouds(rng, shape, width_px) + 0.5 * clouds(rng, shape, width_px / 3)
+    hollow = np.clip((hollow * np.exp(0.35 * ragged) - 0.35) * 8, 0, 1)
+    floor = hollow * np.roll(hollow, (rng.normal(0, 0.35, 2) * width_px).astype(int), axis=(0, 1))
+    lit = floor * (rng.uniform(0, 1) + 0.15 * ragged[::-1])
+    return blur(1 - rng.uniform(0.4, 0.9) * (hollow - lit), rng.uniform(0.5, 1.2))
+
+
 def fittings(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     """Draws the round outlines of pins, washers and drain holes, with a gap or shadow on a side."""
     gain = np.ones(shape, np.float32)
@@ -155,7 +235,8 @@ def fittings(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
     return blur(gain, rng.uniform(0.6, 1.4))
 
 
-_SHARES = {
+# These give the share of each look-alike, on bare concrete and on a bridge in use.
+BARE: Mapping[Draw, float] = {
     joint: 0.12,
     formwork: 0.24,
     cable: 0.09,
@@ -167,9 +248,21 @@ _SHARES = {
     relief: 0.13,
     fittings: 0.05,
 }
+IN_USE: Mapping[Draw, float] = {
+    **{draw: share / 2 for draw, share in BARE.items()},
+    seam: 0.17,
+    pit: 0.04,
+    paving: 0.03,
+    pen: 0.12,
+    spray: 0.08,
+    trickle: 0.04,
+    twig_shadow: 0.02,
+}
 
 
-def random_lookalike(rng: np.random.Generator, shape: ImageShape) -> np.ndarray:
+def random_lookalike(
+    rng: np.random.Generator, shape: ImageShape, shares: Mapping[Draw, float] = BARE
+) -> np.ndarray:
     """Draws one look-alike, of a kind that is picked at random by its share."""
-    draw = list(_SHARES)[rng.choice(len(_SHARES), p=list(_SHARES.values()))]
+    draw = list(shares)[rng.choice(len(shares), p=list(shares.values()))]
     return draw(rng, shape).astype(np.float32)

@@ -10,9 +10,8 @@ import numpy as np
 from crackfleet.records import Frame
 from crackfleet.states import State, WidthLimits
 from crackfleet.synthetic.clips import Pose, Wall, film, lens, occluded, relit, shaken
-from crackfleet.synthetic.cracks import crack_path
 from crackfleet.synthetic.lookalikes import random_lookalike
-from crackfleet.synthetic.strokes import blur, coverage, log_uniform, wobble
+from crackfleet.synthetic.strokes import blur, coverage, crack_path, log_uniform, wobble
 from crackfleet.synthetic.surfaces import concrete, to_grey
 
 SCALES_MM_PER_PX, COARSE_MM_PER_PX, COARSE_SHARE = (0.08, 0.6), (0.6, 1.5), 0.1

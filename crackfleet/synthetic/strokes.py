@@ -21,6 +21,29 @@ def curve(middle: np.ndarray, headings: np.ndarray) -> np.ndarray:
     return points - points[len(points) // 2] + middle
 
 
+def crack_path(
+    rng: np.random.Generator,
+    middle: tuple[float, float] | np.ndarray,
+    heading: float,
+    length_px: float,
+    roughness: float = 0.3,
+    grain_px: float = 14.0,
+) -> np.ndarray:
+    """Returns the (n, 2) x, y of a path that wanders at three scales, down to `grain_px`."""
+    count = int(length_px / STEP_PX)
+    headings = heading + min(roughness, 0.25) * wobble(rng, count, grain_px * 16)
+    headings += roughness * (wobble(rng, count, grain_px * 4) + wobble(rng, count, grain_px))
+    return curve(np.array(middle), headings)
+
+
+def angular(rng: np.random.Generator, path: np.ndarray, leg_px: float) -> np.ndarray:
+    """Returns the path as straight legs of about this length, with a corner between each two."""
+    steps = np.arange(len(path))
+    corners = np.union1d(rng.choice(steps, int(len(path) * STEP_PX / leg_px)), steps[[0, -1]])
+    moved = path[corners] + rng.normal(0, leg_px / 12, (len(corners), 2))
+    return np.column_stack([np.interp(steps, corners, axis) for axis in moved.T])
+
+
 def coverage(
     shape: tuple[int, ...],
     points: np.ndarray,

@@ -5,6 +5,8 @@ import numpy as np
 
 from crackfleet.synthetic.strokes import blur, log_uniform
 
+type ImageShape = tuple[int, ...]
+
 
 def clouds(rng: np.random.Generator, shape: tuple[int, ...], size_px: float) -> np.ndarray:
     """Returns smooth float32 noise of about unit deviation, with blobs of about `size_px`."""

@@ -78,6 +78,9 @@ class TrendRow(ReadingRow):
     trend: Column[
         Trend, "`new`, `stable`, `growing`, `narrowing`, `not_found`, `not_covered` or `unknown`."
     ]
+    confidence: Column[
+        float | None, "That it is a crack, by all the inspection's photos of its widest spot."
+    ] = None
     needs_review: Column[bool, "An engineer should look at it."] = False
     review_reason: Column[str | None, "Why."] = None
     widening: Column[
@@ -151,6 +154,7 @@ class BridgeRow:
     coarse_share: Column[
         float | None, "Those known not to be. The rest have no scale, or no limits."
     ]
+    broken_concrete: Column[int, "How many of its observations are marked so."] = 0
     fusion_set_state: Column[
         State | None,
         "The worst that `state_from: fusion` set in each element's latest clips.",
@@ -160,8 +164,8 @@ class BridgeRow:
     ]
     state: Column[
         State | None,
-        "The worst of its cracks in `trends`. Null, not `none`, when the latest inspection "
-        "was mostly coarse or unreadable.",
+        "The worst of its cracks in `trends`, and at least `unrated` with broken concrete. Null, "
+        "not `none`, when the latest inspection was mostly coarse or unreadable.",
     ] = None
     severity: Severity = None
     cracks: Column[int, "All of them."] = 0

@@ -6,10 +6,11 @@ from dataclasses import replace
 from crackfleet.tables.folder import Tables
 from crackfleet.tables.history_schema import TrendRow
 from crackfleet.tables.parquet import FORMAT_VERSION, encode_records, read_replaceable
+from crackfleet.tables.schema import ObservationRow
 
 
 def migrate(tables: Tables, force: bool = False) -> None:
-    """Adds the columns of format 2 to `trends` and `bridges`. The caller must hold the lock.
+    """Adds the columns of format 2 to the public tables. The caller must hold the lock.
 
     It can be repeated after a kill. The store needs no change, and the next `score` assesses every
     bridge again, since the ledger of format 1 has no file sizes. `force` is for tables whose
@@ -33,7 +34,13 @@ def migrate(tables: Tables, force: bool = False) -> None:
         due = (row for row in rows if row.limit_date)
         return min(due, key=lambda row: str(row.limit_date), default=None)
 
+    def with_new_columns(name: str) -> None:
+        file = tables.root / "observations" / name
+        if rows := read_replaceable(ObservationRow, file):
+            tables.write(file, encode_records(ObservationRow, rows))
+
     with ThreadPoolExecutor(8) as pool:
+        list(pool.map(with_new_columns, (tables.root / "observations").names()))
         firsts = pool.map(with_dates, (tables.root / "trends").names())
         due = {row.bridge_id: row.limit_date for row in firsts if row}
     bridges = tables.bridges()

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import AwareDatetime
 
-from crackfleet.records import Flaw, Kind, Status
+from crackfleet.records import Flaw, Kind, LineKind, Status
 from crackfleet.states import Material, State
 from crackfleet.tables.parquet import to_table
 
@@ -51,7 +51,11 @@ class ObservationRow:
     element: Element
     status: Column[Status, "`scored`, `rejected`, `failed` or `skipped`."]
     reason: Column[str | None, "Why it is not scored. On a scored row, a fault to look into."]
-    state: Column[State | None, "That of its worst crack, or `none`. Null unless scored."] = None
+    state: Column[
+        State | None,
+        "That of its worst crack, or `none`; at least `unrated` with broken concrete. Null unless "
+        "scored.",
+    ] = None
     severity: Severity = None
     state_source: Column[str | None, "What set the state: `width`, `fusion` or `review`."] = None
     fusion_state: Column[
@@ -64,10 +68,18 @@ class ObservationRow:
     fusion_p_macro: Probability = None
     needs_review: Column[
         bool | None,
-        "The fusion model and the width disagree, a match contradicts its scale, or it casts doubt "
-        "on a crack in `trends`.",
+        "The fusion model and the width disagree, a match contradicts its scale, it has "
+        "`broken_concrete`, or it shows or casts doubt on a crack in `trends` that needs review.",
     ] = None
     cracks: Column[int | None, "How many cracks it shows."] = None
+    rejected_kinds: Column[
+        tuple[LineKind, ...] | None,
+        "What the lines in a photo are that are no cracks: `joint`, `mark`, `stain`, `shadow`, "
+        "`broken_concrete` or `other`.",
+    ] = None
+    broken_concrete: Column[
+        bool | None, "It shows broken concrete, and is the last view of that place."
+    ] = None
     max_width_mm: Column[float | None, "The greatest `max_width_mm` of its cracks."] = None
     mm_per_px: Column[float | None, "Its scale, or null. With depth, that at the median depth."] = (
         None
@@ -122,18 +134,24 @@ class CrackRow:
     width_error_px: Column[float, "Plus or minus, for the measurement."]
     max_width_mm: Column[float | None, "Its widest sustained stretch, which sets the state."]
     width_error_mm: Column[float | None, "Plus or minus, for measurement and scale together."]
-    state: Column[State, "`micro`, `medium`, `macro`, `unscaled`, `unrated`; `none` if dismissed."]
+    state: Column[
+        State,
+        "`micro`, `medium`, `macro`, `unscaled` or `unrated`. It is `none` if an engineer "
+        "dismissed it, or other photos outvoted it.",
+    ]
     severity: Severity
     state_low: Column[State, "The state at `max_width_mm` less the error."]
     severity_low: Column[int | None, "The severity of `state_low`."]
-    state_high: Column[State, "The state at `max_width_mm` plus the error."]
+    state_high: Column[
+        State, "The state at `max_width_mm` plus the error, or of a wider stretch that is in doubt."
+    ]
     severity_high: Column[int | None, "The severity of `state_high`."]
     review: Reviewed = None
     model_state: Column[State, "Its state before any correction."]
     model_max_width_mm: Column[float | None, "Its `max_width_mm` before any correction."]
     confidence: Column[float, "The probability that it is a crack, and not a look-alike."]
     texture_probability: Column[
-        float | None, "The texture model's second opinion. Null unless `detection.texture` is set."
+        float | None, "By the second look, that its widest stretch is a crack. Null without one."
     ]
     model_version: ModelVersion
 

@@ -1,16 +1,16 @@
-"""Runs a trained texture bundle. It needs no PyTorch."""
+"""Runs a texture bundle of the paper's forms, which read one grey square. It needs no PyTorch."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 from safetensors.numpy import load
 
 from crackfleet.bundles import Bundle, compile_onnx
-from crackfleet.records import Crack
-from crackfleet.texture.squares import views
+from crackfleet.records import CRACK, STRETCH_CLASSES, LineKind
+from crackfleet.texture.views import square
 
 NETWORK, VOCABULARY = "network.onnx", "words.safetensors"
+SQUARE_PX, SQUARE_WIDTHS = 128, 12  # a line is shown in the larger of these
 
 
 class TextureClassifier:
@@ -37,13 +37,15 @@ class TextureClassifier:
         ]
         return 1 / (1 + np.exp(-np.array(logits, float)))
 
-    def review(self, grey: np.ndarray, cracks: Sequence[Crack]) -> list[Crack]:
-        """Returns each crack with its `texture_probability`, which is the mean over its views."""
-        if not cracks:
-            return []
-        shown = [views(grey, crack, self.side_px) for crack in cracks]
-        found = np.split(self(np.concatenate(shown)), np.cumsum([len(own) for own in shown[:-1]]))
-        return [
-            replace(crack, texture_probability=round(float(own.mean()), 4))
-            for crack, own in zip(cracks, found, strict=True)
-        ]
+    def look_at(
+        self, grey: np.ndarray, colour: object
+    ) -> Callable[[np.ndarray, float], np.ndarray]:
+        """Returns a look at a grey photo's lines. This form cannot say what else a line is."""
+
+        def look(spot: np.ndarray, width_px: float) -> np.ndarray:
+            view = square(grey, spot, max(SQUARE_PX, SQUARE_WIDTHS * width_px), self.side_px)
+            cracked = float(self(view[None])[0])
+            shares = {CRACK: cracked, LineKind.OTHER: 1 - cracked}
+            return np.array([shares.get(name, 0.0) for name in STRETCH_CLASSES])
+
+        return look

@@ -1,4 +1,4 @@
-"""Defines MobileNetV3-Large for grey images, with the parameter names of timm's weights.
+"""Defines MobileNetV3-Large, with the parameter names of timm's weights.
 
 timm itself needs a torchvision built for the very same PyTorch, which not every machine has.
 """
@@ -60,11 +60,11 @@ class _Residual(nn.Sequential):
 
 
 class MobileNet(nn.Module):
-    """This is MobileNetV3-Large with one input channel and without its classifier."""
+    """This is MobileNetV3-Large without its classifier, for grey or RGB images."""
 
-    def __init__(self) -> None:
+    def __init__(self, colours: int = 1) -> None:
         super().__init__()
-        self.conv_stem, self.bn1 = _conv(1, 16, 3, 2), nn.BatchNorm2d(16)
+        self.conv_stem, self.bn1 = _conv(colours, 16, 3, 2), nn.BatchNorm2d(16)
         self.blocks, channels = nn.Sequential(), 16
         for number, stage in enumerate(_STAGES):
             activation = nn.Hardswish if number >= _FIRST_HARDSWISH_STAGE else nn.ReLU
@@ -78,17 +78,25 @@ class MobileNet(nn.Module):
         self.conv_head = nn.Conv2d(960, FEATURES, 1)
 
     def load_pretrained(self, weights: Mapping[str, torch.Tensor]) -> None:
-        """Loads timm's weights, summing the stem's filters since grey is alike in all channels."""
+        """Loads timm's weights. For grey, which is alike in all channels, the stem's are summed."""
         own = {name: value for name, value in weights.items() if not name.startswith("classifier")}
-        self.load_state_dict(own | {"conv_stem.weight": own["conv_stem.weight"].sum(1, True)})
+        if self.conv_stem.in_channels == 1:
+            own["conv_stem.weight"] = own["conv_stem.weight"].sum(1, True)
+        self.load_state_dict(own)
 
     def freeze(self, stages: int) -> None:
         """Stops the first `stages` from learning, and with them the stem."""
         for part in (self.conv_stem, self.bn1, self.blocks[:stages]) if stages else ():
             part.requires_grad_(False)
 
+    def freeze_filters(self) -> None:
+        """Stops the depthwise filters from learning, which halves a CPU's time for a step."""
+        for name, values in self.named_parameters():
+            if "conv_dw" in name or "conv_stem" in name:
+                values.requires_grad_(False)
+
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        """Maps (n, 1, side, side) images to (n, 1280) features."""
+        """Maps (n, colours, side, side) images to (n, 1280) features."""
         maps = self.blocks(functional.hardswish(self.bn1(self.conv_stem(images))))
         pooled = functional.hardswish(maps).mean((2, 3), keepdim=True)
         return functional.hardswish(self.conv_head(pooled)).flatten(1)

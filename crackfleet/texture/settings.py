@@ -24,6 +24,10 @@ class TextureTraining(Section):
     epochs: PositiveInt = 6
     batch_size: int = Field(default=32, ge=2)  # on each worker
     learning_rate: PositiveFloat = 0.0007
+    # Only the second look, which `--finds` trains, reads these three.
+    steps_per_epoch: PositiveInt = 500
+    overlays: PositiveInt = 5000  # generated cracks and look-alikes, on each worker
+    loaders: int = Field(default=0, ge=0)  # processes that stage examples; a GPU needs a dozen
     seed: int = Field(default=0, ge=0, lt=2**32)
     credits: tuple[str, ...] = ()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackfleet.archive.photos import decode_grey
+from crackfleet.archive.photos import decode_colour, decode_grey
 from crackfleet.archive.spreadsheets import read_rows
 from crackfleet.errors import BadFileError
 from crackfleet.storage import Location, Where, locate
@@ -28,6 +28,7 @@ class Labelled:
     cracked: bool | None
     group: str
     split: str
+    ignore: Location | None = None  # a mask of the part about which nothing is known
 
     def load(self) -> tuple[np.ndarray, np.ndarray | None]:
         """Returns the upright grey photo, and its mask of 0 and 255 if it has one."""
@@ -37,14 +38,15 @@ class Labelled:
         if isinstance(self.mask, Outlines):
             with blaming(self.image):
                 return grey, self.mask.mask(grey.shape)
-        mask = _pixels(self.mask)
-        if mask.shape != grey.shape:
-            raise BadFileError(
-                f"{self.mask}: the mask is {mask.shape[::-1]} px but the upright photo is "
-                f"{grey.shape[::-1]} px"
-            )
-        # Half the brightest value serves masks of 0 and 1 as well as those saved as JPEG.
-        return grey, (mask > mask.max() // 2).astype(np.uint8) * 255
+        return grey, _mask(self.mask, grey.shape)
+
+    def ignored(self, shape: tuple[int, ...]) -> np.ndarray | None:
+        """Returns the mask of what neither training nor a score may count, if there is one."""
+        return _mask(self.ignore, shape) if self.ignore else None
+
+    def colour(self) -> np.ndarray:
+        with blaming(self.image):
+            return decode_colour(self.image.read())
 
 
 @contextmanager
@@ -105,8 +107,20 @@ def _row(folder: Location, line: int, cells: dict[str, str]) -> Labelled:
             raise BadFileError(f"cracked is {cracked!r}; write 1, 0 or nothing")
         split = parse_split(cells.get("split", ""))
     image = resolve(folder, cells["image"])
-    mask = resolve(folder, cells["mask"]) if cells.get("mask") else None
-    return Labelled(image, mask, _CRACKED[cracked], cells.get("group") or image.url, split)
+    mask, ignore = (
+        resolve(folder, cells[own]) if cells.get(own) else None for own in ("mask", "ignore")
+    )
+    return Labelled(image, mask, _CRACKED[cracked], cells.get("group") or image.url, split, ignore)
+
+
+def _mask(file: Location, shape: tuple[int, ...]) -> np.ndarray:
+    mask = _pixels(file)
+    if mask.shape != shape:
+        raise BadFileError(
+            f"{file}: the mask is {mask.shape[::-1]} px but the upright photo is {shape[::-1]} px"
+        )
+    # Half the brightest value serves masks of 0 and 1 as well as those saved as JPEG.
+    return (mask > mask.max() // 2).astype(np.uint8) * 255
 
 
 def _pixels(file: Location) -> np.ndarray:

@@ -7,9 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import torch
 from torch import nn
 from torch.distributed.checkpoint import state_dict as states
+from torch.utils.data import DataLoader
 
 from crackfleet.training.worker import Worker
 
@@ -82,6 +84,23 @@ def ahead[Item](items: Iterator[Item]) -> Iterator[Item]:
         while made := coming.result():
             coming = maker.submit(lambda: list(islice(items, 1)))
             yield from made
+
+
+def loaded[Key, Item](make: Callable[[Key], Item], keys: list[Key], loaders: int) -> Iterator[Item]:
+    """Yields the item for each key, made ahead in `loaders` processes, or else in one thread."""
+    if not loaders:
+        return ahead(map(make, keys))
+    # They are forked, so that they share the photos in memory.
+    options: dict[str, Any] = {"multiprocessing_context": "fork", "collate_fn": make}
+    return iter(DataLoader(keys, None, num_workers=loaders, **options))  # type: ignore[arg-type]
+
+
+def generated[Item](
+    make: Callable[[np.random.Generator], Item], rng: np.random.Generator, count: int, loaders: int
+) -> Iterator[Item]:
+    """Yields random items. Each has its own seed, so the number of `loaders` changes none."""
+    seeds = rng.integers(2**63, size=count).tolist()
+    return loaded(lambda seed: make(np.random.default_rng(seed)), seeds, loaders)
 
 
 def set_rate(

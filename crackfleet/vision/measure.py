@@ -1,7 +1,7 @@
 """Measures the sub-pixel centrelines, lengths and widths of traced cracks."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -14,7 +14,6 @@ from crackfleet.geometry import inside, normals, path_length
 from crackfleet.records import Crack
 from crackfleet.vision import profiles
 from crackfleet.vision.centrelines import Branch, Trace
-from crackfleet.vision.straightness import JOINT_WIDTHS, is_piece_of_ruled, is_ruled, off_joints
 from crackfleet.vision.widest import width_figures
 
 SPACING_PX = 2.0  # between profiles on a thin crack
@@ -29,43 +28,32 @@ ERROR_PX, ERROR_SHARE = 0.5, 0.12
 class _SampledBranch(NamedTuple):
     points: np.ndarray  # (n, 2) float32 x, y
     step_px: np.ndarray  # (n,) between the samples of the profile at each point
-    spacing_px: float
 
     def part(self, own: slice) -> _SampledBranch:
-        return _SampledBranch(self.points[own], self.step_px[own], self.spacing_px)
+        return _SampledBranch(self.points[own], self.step_px[own])
 
 
 type _Measured = tuple[_SampledBranch, np.ndarray]  # a branch and its widths
 type _Read = Callable[[np.ndarray, np.ndarray], np.ndarray]  # `profiles.centres` or `widths`
 
 
-def measure(grey: np.ndarray, traces: Sequence[Trace], min_length_px: float) -> list[Crack]:
+def measure(
+    grey: np.ndarray, traces: Sequence[Trace], min_length_px: float, contrast: float = 1.0
+) -> list[Crack]:
     """Returns a measured crack for each trace that has a dark line along most of its length.
 
-    Ruler-straight branches are dropped. Until a crack is judged, its `confidence` is the `peak` of
-    its trace.
+    Until a crack is judged, its `confidence` is the `peak` of its trace. `contrast` is the photo's.
     """
     if not traces:
         return []
     lines = [_resampled(branch) for trace in traces for branch in trace.branches]
     shifts = _read_profiles(grey, lines, profiles.centres)
     lines = [_shifted(line, shift, grey.shape) for line, shift in zip(lines, shifts, strict=True)]
-    widths = _read_profiles(grey, lines, profiles.widths)
+    widths = _read_profiles(grey, lines, partial(profiles.widths, contrast=contrast))
     trimmed = map(_trimmed, lines, widths, strict=True)
     measured = ((line, _within(line, own, grey.shape)) for line, own in trimmed)
-    cracks = []
-    for trace in traces:
-        branches = islice(measured, len(trace.branches))
-        kept = [pair for pair in branches if not is_ruled(pair[0].points, pair[0].spacing_px)]
-        crack = _crack(kept, trace)
-        if crack and crack.max_width_px > JOINT_WIDTHS * crack.width_px:
-            kept = _without_joints(kept, crack.width_px)
-            crack = _crack(kept, trace)
-        if not crack or crack.length_px < min_length_px:
-            continue
-        if len(kept) > 1 or not is_piece_of_ruled(grey, kept[0][0].points, crack.width_px):
-            cracks.append(crack)
-    return cracks
+    cracks = (_crack(islice(measured, len(trace.branches)), trace) for trace in traces)
+    return [crack for crack in cracks if crack and crack.length_px >= min_length_px]
 
 
 def _resampled(branch: Branch) -> _SampledBranch:
@@ -75,7 +63,7 @@ def _resampled(branch: Branch) -> _SampledBranch:
     columns = (*branch.points.T, branch.reach_px)
     table = np.array([np.interp(stops, along, column) for column in columns], np.float32).T
     step_px = np.maximum(_smooth(table[:, 2:], 4.0)[:, 0] / REACH_IN_SAMPLES, FINEST_STEP_PX)
-    return _SampledBranch(_smooth(table[:, :2], 2.0), step_px, spacing_px)
+    return _SampledBranch(_smooth(table[:, :2], 2.0), step_px)
 
 
 def _shifted(line: _SampledBranch, shifts_px: np.ndarray, shape: tuple[int, ...]) -> _SampledBranch:
@@ -98,16 +86,6 @@ def _within(line: _SampledBranch, widths: np.ndarray, shape: tuple[int, ...]) ->
     return np.where(shown, widths, np.nan)
 
 
-def _without_joints(branches: list[_Measured], crack_width_px: float) -> list[_Measured]:
-    """Returns the branches without their stretches along joints, longest first."""
-    parts = [
-        (line.part(own), widths[own])
-        for line, widths in branches
-        for own in off_joints(line.points, widths, line.spacing_px, crack_width_px)
-    ]
-    return sorted(parts, key=lambda part: -path_length(part[0].points))
-
-
 def _read_profiles(grey: np.ndarray, lines: list[_SampledBranch], read: _Read) -> list[np.ndarray]:
     """Returns, for each line, what `read` makes of the profile across each of its points."""
     points = np.concatenate([line.points for line in lines])
@@ -128,14 +106,14 @@ def _sample(grey: np.ndarray, points: np.ndarray, strides: np.ndarray) -> np.nda
     return cv2.remap(grey, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _crack(branches: list[_Measured], trace: Trace) -> Crack | None:
+def _crack(branches: Iterable[_Measured], trace: Trace) -> Crack | None:
     paths, widths = [], []
     for line, line_widths in branches:
         # Every second profile is kept as a vertex. Sixteenths of a pixel compress well.
         keep = [*range(0, len(line.points) - 1, 2), -1]
         paths.append(np.round(line.points[keep].astype(float) * 16) / 16)
         widths.append(line_widths[keep])
-    if not widths or np.isfinite(np.concatenate(widths)).mean() < 0.5:
+    if np.isfinite(np.concatenate(widths)).mean() < 0.5:
         return None
     return measured_crack(paths, widths, trace.peak, trace.clarity)
 

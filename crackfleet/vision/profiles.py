@@ -5,13 +5,15 @@ import numpy as np
 
 SAMPLES = 49
 MIDDLE = SAMPLES // 2
-FLANK = 8  # samples at each end that show the surface beside the crack
+FLANK = 18  # samples at each end, whose median is the surface right beside the crack
+BLEND = 16  # the two sides may differ in tone, which changes over this many samples at the crack
 SEARCH = 10  # samples either side of the middle in which the crack's darkest point lies
 FLOOR_DARKNESS = 0.9  # an open crack returns about a tenth of the surface's light
 # The width at 75% depth over that at 25% is 0.46 for a blurred line, and 1 for a sharp groove.
 BLURRED, RESOLVED = 0.52, 0.64
 MIN_RESOLVED_PX = 3.0
 SURELY_RESOLVED_PX = 10.0  # no usable photo blurs a hairline to this width and leaves it dark
+HAZE_SHOWS_PX = 3.0, 4.5  # a thinner line may be pale only because it is thin
 MIN_DEPTH = 0.03  # a fainter profile is a gap
 STAIN_PX, STAIN_DEPTH = 9.0, 0.3  # one that is both broader and fainter than this is a stain
 _INDEX = np.arange(SAMPLES, dtype=np.float32)
@@ -19,13 +21,13 @@ OFFSETS = _INDEX - MIDDLE
 
 
 def darkness(profiles: np.ndarray) -> np.ndarray:
-    """Returns the share of light missing at each sample, against a line between the two flanks."""
+    """Returns the share of light missing at each sample, against the flank on its side."""
     profiles = profiles.astype(np.float32)
     left, right = (
         np.sort(flank, axis=1)[:, FLANK // 2 - 1 : FLANK // 2 + 1].mean(axis=1, keepdims=True)
         for flank in (profiles[:, :FLANK], profiles[:, -FLANK:])
     )
-    share = np.clip((_INDEX - (FLANK - 1) / 2) / (SAMPLES - FLANK), 0, 1)
+    share = np.clip(0.5 + OFFSETS / BLEND, 0, 1)
     return 1 - profiles / np.maximum(left + (right - left) * share, 1)
 
 
@@ -37,29 +39,32 @@ def centres(dark: np.ndarray, step_px: np.ndarray) -> np.ndarray:
     return ((left + right) / 2 - MIDDLE) * step_px
 
 
-def widths(dark: np.ndarray, step_px: np.ndarray) -> np.ndarray:
+def widths(dark: np.ndarray, step_px: np.ndarray, contrast: float = 1.0) -> np.ndarray:
     """Returns the width in pixels of the line near the middle of each row, or NaN without one.
 
     Blur spreads a thin crack but keeps the light it takes, so its width is the darkness summed
     across it. A wide crack may have a lit floor, so its width is the distance between its edges.
+    Haze pales a crack without moving those, so depths count against the photo's `contrast`.
     """
     core = slice(MIDDLE - SEARCH // 2, MIDDLE + SEARCH // 2 + 1)
     peak = np.argmax(dark[:, core], axis=1) + core.start
-    depth = dark[np.arange(len(dark)), peak]
+    depth = dark[np.arange(len(dark)), peak] / contrast
     far_left, far_right = _edges(dark, peak, 0.25)
     left, right = _edges(dark, peak, 0.5)
     near_left, near_right = _edges(dark, peak, 0.75)
     between_px = (right - left) * step_px
     skirt = ((far_right - far_left) - (near_right - near_left)) / 2 + 0.5 / step_px
     window = np.minimum(_INDEX - (left - skirt)[:, None], (right + skirt)[:, None] - _INDEX)
-    summed_px = (dark * np.clip(window + 0.5, 0, 1)).sum(axis=1) * step_px / FLOOR_DARKNESS
+    taken = np.maximum(dark, 0)  # a camera's sharpening leaves a bright fringe
+    summed_px = (taken * np.clip(window + 0.5, 0, 1)).sum(axis=1) * step_px / FLOOR_DARKNESS
+    summed_px /= 1 + (contrast - 1) * _ramp(between_px, *HAZE_SHOWS_PX)
     flatness = (near_right - near_left) / np.maximum(far_right - far_left, 1e-3)
     flat = _ramp(flatness, BLURRED, RESOLVED)
     flat = flat * _ramp(between_px, MIN_RESOLVED_PX, MIN_RESOLVED_PX + 1)
     broad = _ramp(between_px, 0.7 * SURELY_RESOLVED_PX, SURELY_RESOLVED_PX)
     resolved = np.maximum(flat * _ramp(depth, 0.2, 0.35), broad * _ramp(depth, 0.35, 0.5))
-    width_px = resolved * between_px + (1 - resolved) * np.maximum(summed_px, 0)
-    absent = (depth < MIN_DEPTH) | ((between_px > STAIN_PX) & (depth < STAIN_DEPTH))
+    width_px = resolved * between_px + (1 - resolved) * summed_px
+    absent = (depth * contrast < MIN_DEPTH) | ((between_px > STAIN_PX) & (depth < STAIN_DEPTH))
     return np.where(absent, np.nan, width_px)
 
 

@@ -8,51 +8,72 @@ import math
 import cv2
 import numpy as np
 
-from crackfleet.geometry import inside
+from crackfleet.geometry import branches, inside, path_length, vertices
+from crackfleet.records import Crack
+from crackfleet.vision.stretches import runs
 
-WINDOW = 64  # points, so 128 px on a thin line and more on a wide one
-MIN_POINTS = 40
-MAX_WANDER = 0.27  # root mean square distance from a straight line, in point spacings
+WINDOW = 32  # vertices, so 128 px on a thin line and more on a wide one
+MIN_POINTS = 20
+MAX_WANDER = 0.135  # root mean square distance from a straight line, in vertex spacings
 RULED_SHARE = 0.7
+# A formwork line is ragged from close up, but over this length it strays by less than this share.
+LONG_PX, LONG_WANDER = 250, 0.005
+FREE_WANDER = 0.01, 0.02  # as shares of the length
 JOINT_WIDTHS = 2.5  # a joint that a crack runs into is at least this many times as wide
 RAGGED = 1.5  # such a joint may wander this many times as much as other ruled lines
-BEND_POINTS = 6  # skipped at each end, where the line turns from the crack into the joint
+BEND_POINTS = 3  # skipped at each end, where the line turns from the crack into the joint
 BEYOND_PX, BEYOND_WIDTHS = 128, 14  # a line is followed for the longer of these past each end
 DARK_SHARE = 0.9
 
 
-def is_ruled(points: np.ndarray, spacing_px: float) -> bool:
+def on_joints(grey: np.ndarray, crack: Crack) -> np.ndarray:
+    """Returns which of a find's vertices lie on a ruled line, or on a piece of one."""
+    paths, widths = vertices(crack)
+    ruled = [
+        _into_joint(path, own, crack.width_px) | is_ruled(path)
+        for path, own in zip(paths, widths, strict=True)
+    ]
+    left = [path for path, own in zip(paths, ruled, strict=True) if not own.all()]
+    is_piece = len(left) == 1 and is_piece_of_ruled(grey, left[0], crack.width_px)
+    return np.concatenate(ruled) | is_piece
+
+
+def is_ruled(points: np.ndarray, leniency: float = 1.0) -> bool:
     """Tells whether most of the windows along (n, 2) evenly spaced points are straight."""
     if len(points) < MIN_POINTS:
         return False
-    window = min(WINDOW, len(points))
+    length_px, window = path_length(points), min(WINDOW, len(points))
+    if length_px > LONG_PX and _wander(points, len(points))[0] < LONG_WANDER * length_px:
+        return True
+    allowed = leniency * MAX_WANDER * length_px / (len(points) - 1) * window / WINDOW
+    return bool(np.mean(_wander(points, window) < allowed) >= RULED_SHARE)
+
+
+def straightness(crack: Crack) -> float:
+    """Returns 1 for a main branch that is nearly ruled, down to 0 for one that wanders freely."""
+    main = branches(crack.centreline)[0]
+    return float(np.interp(_wander(main, len(main))[0] / path_length(main), FREE_WANDER, (1, 0)))
+
+
+def _wander(points: np.ndarray, window: int) -> np.ndarray:
+    """Returns each window's root mean square distance from its own straight line."""
     x, y = (points - points[0]).astype(float).T
     moments = cv2.blur(np.array([x, y, x * x, y * y, x * y]), (window, 1), anchor=(0, 0))
     mean_x, mean_y, xx, yy, xy = moments[:, : len(points) - window + 1]
     xx, yy, xy = xx - mean_x**2, yy - mean_y**2, xy - mean_x * mean_y
-    across = (xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)  # the smaller principal variance
-    allowed = MAX_WANDER * spacing_px * window / WINDOW
-    return bool(np.mean(across < allowed**2) >= RULED_SHARE)
+    return np.sqrt(abs((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)))  # the smaller variance
 
 
-def off_joints(
-    points: np.ndarray, widths: np.ndarray, spacing_px: float, crack_width_px: float
-) -> list[slice]:
-    """Returns the parts of a branch that do not run along a joint.
+def _into_joint(points: np.ndarray, widths: np.ndarray, crack_width_px: float) -> np.ndarray:
+    """Returns which vertices of a branch run along a joint that the crack has met.
 
-    A crack may run into a joint, whose width is not the crack's. Such a stretch is ruler-straight
-    and far wider than the crack.
+    Such a stretch is ruler-straight and far wider than the crack.
     """
     wide = np.nan_to_num(widths[:, None]) > JOINT_WIDTHS * crack_width_px
-    own = np.ones(len(points), bool)
-    for run in _runs(cv2.blur(wide.astype(np.float32), (1, 9))[:, 0] > 0.3):
-        own[run] = not is_ruled(points[run][BEND_POINTS:-BEND_POINTS], RAGGED * spacing_px)
-    return [run for run in _runs(own) if own.all() or run.stop - run.start > BEND_POINTS]
-
-
-def _runs(flags: np.ndarray) -> list[slice]:
-    ends = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return list(map(slice, ends[::2], ends[1::2], strict=True))
+    along = np.zeros(len(points), bool)
+    for run in runs(cv2.blur(wide.astype(np.float32), (1, 5))[:, 0] > 0.3):
+        along[run] = is_ruled(points[run][BEND_POINTS:-BEND_POINTS], RAGGED)
+    return along
 
 
 def is_piece_of_ruled(grey: np.ndarray, points: np.ndarray, width_px: float) -> bool:

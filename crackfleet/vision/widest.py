@@ -3,12 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import rank_filter
 
 from crackfleet.geometry import path_length
 
-SUSTAINED_PX, SUSTAINED_WIDTHS = 40, 6  # a stretch is the longer of these
-# A stretch that is this many times wider than any of `LONG_WIDTHS` is a chip off the crack's lip.
-CHIP_RATIO, LONG_WIDTHS = 1.5, 18
+# A stretch is the longer of a length and a number of widths.
+SUSTAINED_PX, SUSTAINED_WIDTHS = 48, 7
+LONG_PX, LONG_WIDTHS = 120, 18
+# A short stretch counts in full up to the first of these multiples of the widest long one. From the
+# second on it is a chip off the crack's lip, and in between its weight falls without a jump.
+FULL_RATIO, CHIP_RATIO = 1.2, 1.8
 
 
 class Widths(NamedTuple):
@@ -42,25 +46,30 @@ def width_figures(paths: list[np.ndarray], widths: list[np.ndarray]) -> Widths:
     steps = np.concatenate([np.full(len(branch.widths), branch.spacing_px) for branch in branches])
     along = steps[order].cumsum()
     median = float(every[order[np.searchsorted(along, along[-1] / 2)]])
-    widest = max(_sustained(branch, SUSTAINED_WIDTHS) for branch in branches)
-    if widest.width_px > CHIP_RATIO * median:
-        long = max(_sustained(branch, LONG_WIDTHS) for branch in branches)
-        widest = long if widest.width_px > CHIP_RATIO * long.width_px else widest
-    return Widths(median, max(median, widest.width_px), widest.middle)
+    short = max(_sustained(branch, SUSTAINED_PX, SUSTAINED_WIDTHS) for branch in branches)
+    long = max(_sustained(branch, LONG_PX, LONG_WIDTHS) for branch in branches)
+    long_px = max(long.width_px, median, 1e-3)
+    ratio = short.width_px / long_px
+    gain = float(np.interp(ratio, (1, FULL_RATIO, CHIP_RATIO), (1, FULL_RATIO, 1)))
+    is_chip = ratio > (FULL_RATIO + CHIP_RATIO) / 2 and long.width_px >= median
+    return Widths(median, gain * long_px, (long if is_chip else short).middle)
 
 
-def _sustained(branch: _MeasuredBranch, slenderness: float) -> _Stretch:
+def _sustained(branch: _MeasuredBranch, least_px: float, slenderness: float) -> _Stretch:
     """Finds the greatest width held over two thirds of a stretch, so that no pore sets a state.
 
-    The stretch must be `slenderness` times as long as it is wide. Without one, the width is 0.
+    The stretch must be `slenderness` times as long as it is wide, so a short branch holds little.
     """
-    stretch_px = float(SUSTAINED_PX)
-    while (count := int(stretch_px / branch.spacing_px) | 1) <= len(branch.widths):
-        windows = np.lib.stride_tricks.sliding_window_view(branch.widths, count)
-        held = np.partition(windows, count // 3, axis=1)[:, count // 3]
-        if (width_px := float(held.max())) * slenderness <= stretch_px:
-            firsts = np.flatnonzero(held == width_px)
-            middle = branch.points[firsts[len(firsts) // 2] + count // 2]
-            return _Stretch(width_px, tuple(middle.tolist()))
-        stretch_px *= 1.25
-    return _Stretch(0.0, tuple(branch.points[len(branch.points) // 2].tolist()))
+    best, stretch_px = _Stretch(0.0, ()), float(least_px)
+    while True:
+        count = min(int(stretch_px / branch.spacing_px) | 1, len(branch.widths))
+        held = rank_filter(branch.widths, count // 3, count)[count // 2 :]
+        held = held[: len(branch.widths) - count + 1]
+        firsts = np.flatnonzero(held == held.max())
+        middle = tuple(branch.points[firsts[len(firsts) // 2] + count // 2].tolist())
+        length_px = min(stretch_px, len(branch.widths) * branch.spacing_px)
+        width_px = float(held.max()) * min(length_px / least_px, 1)
+        best = max(best, _Stretch(min(width_px, length_px / slenderness), middle))
+        if width_px * slenderness <= length_px or count == len(branch.widths):
+            return best
+        stretch_px *= 1.2

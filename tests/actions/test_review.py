@@ -6,6 +6,7 @@ from crackfleet.records import Verdict
 from crackfleet.scoring.correction_files import CorrectionEntry, read_entries
 from crackfleet.scoring.corrections import store_corrections
 from crackfleet.training.label_formats import read_labels
+from crackfleet.training.segmenter.evaluate import evaluate_segmenter
 from tests.site import crackfleet, photo
 from tests.years import cracked, history, line, visit
 
@@ -115,3 +116,23 @@ def test_corrections_become_training_labels(site, tmp_path):
     assert (dismissed.cracked, confirmed.cracked) == (False, True)
     grey, mask = confirmed.load()
     assert grey[mask > 0].mean() < 0.7 * grey.mean()
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_labels_hold_only_what_was_reviewed(site, tmp_path, monkeypatch, held_out):
+    monkeypatch.setattr("crackfleet.reporting.labels.is_held_out", lambda key: held_out)
+    wall = cracked(4, line(y=-50, heading=0), cracked(6, line(y=50, heading=0, seed=1)))
+    visit(site, 2026, wall)
+    site.score()
+    say(site, Verdict.NOT_A_CRACK, which=0)
+    export(site.tables, tmp_path / "labels", format="labels")
+    (row,) = read_labels(tmp_path / "labels")
+    grey, mask = row.load()
+    assert (row.cracked, mask is None or mask.any()) == (False, held_out)
+    is_ignored = row.ignored(grey.shape)[grey < 60] > 0
+    assert 0.2 < is_ignored.mean() < 0.6  # the thinner, unreviewed crack
+    say(site, Verdict.CONFIRMED, which=1)
+    export(site.tables, tmp_path / "labels", format="labels")
+    found = evaluate_segmenter(tmp_path / "labels", split="all")
+    assert (found["cracked_found"], found["sound_flagged"]) == (1, 1)
+    assert (found["centreline_f1"] is None) == held_out

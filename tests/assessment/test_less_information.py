@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from crackfleet.states import State
-from crackfleet.synthetic.cracks import crack_path, draw_crack
-from crackfleet.synthetic.strokes import blur
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.strokes import blur, crack_path
 from crackfleet.synthetic.surfaces import concrete
 from crackfleet.synthetic.visits import revisit
 from tests.years import GENTLE, verdict

@@ -3,7 +3,8 @@ import functools
 import cv2
 import numpy as np
 
-from crackfleet.synthetic.cracks import crack_path, draw_crack
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.surfaces import concrete
 
 

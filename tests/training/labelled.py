@@ -1,8 +1,8 @@
 import cv2
 import numpy as np
 
-from crackfleet.synthetic.cracks import crack_path, draw_crack
-from crackfleet.synthetic.strokes import coverage
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.strokes import coverage, crack_path
 from crackfleet.synthetic.surfaces import concrete, to_grey
 
 

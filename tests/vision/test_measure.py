@@ -4,14 +4,18 @@ import cv2
 import numpy as np
 import pytest
 import shapely
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crackfleet.synthetic import lookalikes
-from crackfleet.synthetic.cracks import crack_path, draw_crack
-from crackfleet.synthetic.strokes import STEP_PX, coverage
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.strokes import STEP_PX, coverage, crack_path
 from crackfleet.synthetic.surfaces import concrete, to_grey
 from crackfleet.vision.centrelines import Branch, Trace
 from crackfleet.vision.measure import measure
-from crackfleet.vision.straightness import is_piece_of_ruled, is_ruled
+from crackfleet.vision.straightness import is_piece_of_ruled, is_ruled, on_joints
+from crackfleet.vision.stretches import remainder
+from crackfleet.vision.widest import width_figures
 
 
 def scene(seed, side_px=640, grain_px=14):
@@ -83,7 +87,8 @@ def test_a_crack_that_runs_into_a_joint_keeps_its_own_width(seed):
     joint = np.linspace(path[-1], path[-1] + (0, 240 if path[-1, 1] < 320 else -240), 960)
     grey = draw_crack(draw_crack(surface, path, 1.5), joint, 7)
     points = np.vstack([path, joint])[::16]
-    (crack,) = measure(grey, [Trace([Branch(points, np.full(len(points), 6.0))], 1, 1)], 48)
+    (find,) = measure(grey, [Trace([Branch(points, np.full(len(points), 6.0))], 1, 1)], 48)
+    crack = remainder(find, ~on_joints(grey, find))
     assert crack.max_width_px == pytest.approx(1.5, abs=0.4)
     assert crack.length_px == pytest.approx(512, rel=0.1)
 
@@ -114,9 +119,9 @@ def test_most_lookalikes_are_not_cracks(detector, draw):
 
 
 def test_a_ruler_is_told_from_a_nearly_straight_crack():
-    path = crack_path(np.random.default_rng(0), (0, 0), 0.5, 600, roughness=0.08)[::8]
-    assert not is_ruled(path, 2.0)
-    assert is_ruled(np.linspace(path[0], path[-1], len(path)), 2.0)
+    path = crack_path(np.random.default_rng(0), (0, 0), 0.5, 600, roughness=0.08)[::16]
+    assert not is_ruled(path)
+    assert is_ruled(np.linspace(path[0], path[-1], len(path)))
 
 
 @pytest.mark.parametrize("width_px", [2, 6, 17])
@@ -139,3 +144,30 @@ def test_a_crack_along_the_edge_does_not_read_wider(detector, cut_px):
         grey = np.ascontiguousarray(grey)
         widest.append(max(crack.max_width_px for crack in detector(grey)))
     assert widest == pytest.approx([4] * len(widest), abs=0.5)
+
+
+def test_a_ragged_line_is_ruled_if_it_is_straight_over_a_long_way():
+    x = np.arange(0, 900, 4.0)
+    assert is_ruled(np.column_stack([x, 2 * np.sin(x / 9)]))
+    assert not is_ruled(np.column_stack([x, 2 * np.sin(x / 9) + 15 * np.sin(x / 100)]))
+
+
+@given(st.integers(0, 10_000), st.floats(0.5, 20), st.integers(10, 80))
+def test_the_widest_width_never_jumps_as_a_stretch_widens(seed, width_px, vertices):
+    path = np.column_stack([np.arange(300) * 4.0, np.zeros(300)])
+    widths = width_px * np.random.default_rng(seed).lognormal(0, 0.15, 300)
+    swollen = np.arange(300) < vertices
+    found = [
+        width_figures([path], [widths * np.where(swollen, times, 1)]).widest_px
+        for times in 1.03 ** np.arange(40)
+    ]
+    assert abs(np.diff(np.log(found))).max() < 0.07
+
+
+@pytest.mark.parametrize("width_px", [2, 5, 16])
+def test_haze_moves_a_width_by_less_than_its_error(detector, width_px):
+    surface, path = scene(1, 1100, 14 + 1.5 * width_px)
+    grey = cv2.circle(draw_crack(surface, path, width_px, 0.7, 1.0), (60, 60), 9, 15, cv2.FILLED)
+    (clear,), (hazy,) = detector(grey), detector(to_grey((grey + grey.mean()) / 2))
+    assert hazy.max_width_px == pytest.approx(clear.max_width_px, abs=hazy.width_error_px)
+    assert width_px < 5 or hazy.max_width_px == pytest.approx(clear.max_width_px, rel=0.15)

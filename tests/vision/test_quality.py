@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from crackfleet.synthetic.cracks import crack_path, draw_crack
+from crackfleet.synthetic.cracks import draw_crack
+from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.surfaces import concrete, to_grey
 from crackfleet.vision.quality import assess
 

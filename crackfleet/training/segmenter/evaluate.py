@@ -39,9 +39,11 @@ def _scores(rows: Sequence[Labelled], detection: DetectionModels) -> dict[str, A
     lines, labels, clear = CentrelineScore(), LabelScore(), 0
     for row in rows:
         grey, mask = row.load()
-        cracks = detector(grey)
+        cracks = detector(grey, row.colour)
         found = draw_centrelines((crack.centreline for crack in cracks), grey.shape)
-        clear += not cracks
+        if (ignored := row.ignored(grey.shape)) is not None:
+            found[ignored > 0] = 0
+        clear += not found.any()
         if mask is not None:
             lines.add(found, mask)
         if row.cracked is not None or mask is not None:

@@ -1,20 +1,17 @@
 """Collects the segmenter's right and wrong finds, as examples for the models that judge them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import cv2
 import numpy as np
 
-from crackfleet.bundles import Bundle
 from crackfleet.records import Crack
 from crackfleet.synthetic.cracks import random_crack
-from crackfleet.synthetic.lookalikes import random_lookalike
+from crackfleet.synthetic.lookalikes import IN_USE, random_lookalike
 from crackfleet.synthetic.surfaces import to_grey
-from crackfleet.texture.squares import views
 from crackfleet.training.labels import Labelled
 from crackfleet.training.metrics import share_on_mask
-from crackfleet.training.texture.data import Examples, examples
 from crackfleet.vision.detector import Detector
 from crackfleet.vision.settings import Detection
 
@@ -36,7 +33,7 @@ def labelled_finds(
     """
 
     def finds(grey: np.ndarray) -> list[Crack]:
-        return detector.finds(grey, detector.logits(grey))
+        return reviewed(detector.finds(grey, detector.logits(grey)), ignored)
 
     def on_mask(grey: np.ndarray, mask: np.ndarray) -> Iterator[tuple[np.ndarray, Crack, bool]]:
         return ((grey, c, True) for c in finds(grey) if share_on_mask(c.centreline, mask) > ON_MASK)
@@ -44,7 +41,8 @@ def labelled_finds(
     for row in rows:
         photo = row.load()
         rng = np.random.default_rng(int(photo[0].sum()))
-        for grey, mask in _sizes(rng, *photo):
+        ignored = row.ignored(photo[0].shape)
+        for grey, mask in [photo] if row.ignore else _sizes(rng, *photo):
             if mask is not None and mask.any():
                 yield from on_mask(grey, mask)
             elif row.cracked:
@@ -52,13 +50,15 @@ def labelled_finds(
                 yield from ((grey, crack, True) for crack in best)
             else:
                 yield from ((grey, crack, False) for crack in finds(grey))
+                if row.ignore:
+                    continue
                 side = min(*grey.shape, LARGEST_DRAWN_PX)
                 square, chance = grey[:side, :side], rng.random()
                 if chance < DRAWN_SHARE:
                     gain, drawn = random_crack(rng, side)
                     yield from on_mask(to_grey(square * gain), drawn)
                 elif chance < DRAWN_SHARE + MISLED_SHARE:
-                    misled = to_grey(square * random_lookalike(rng, square.shape))
+                    misled = to_grey(square * random_lookalike(rng, square.shape, IN_USE))
                     yield from ((misled, crack, False) for crack in finds(misled))
 
 
@@ -77,11 +77,6 @@ def _sizes(
         yield resized(grey), None if mask is None else resized(mask)
 
 
-def find_examples(segmenter: Bundle, side_px: int, rows: Sequence[Labelled]) -> Examples:
-    """Returns one view of each find, so that long cracks do not outnumber short mistakes."""
-    images, labels = list[np.ndarray](), []
-    for grey, crack, is_crack in labelled_finds(Detector(segmenter, RASH), rows):
-        shown = views(grey, crack, side_px)
-        images.append(shown[len(images) % len(shown)])
-        labels.append(is_crack)
-    return examples(np.array(images, np.uint8).reshape(-1, side_px, side_px), labels)
+def reviewed(finds: Iterable[Crack], ignored: np.ndarray | None) -> list[Crack]:
+    """Returns the finds that do not lie in the part of a photo that is to be ignored."""
+    return [c for c in finds if ignored is None or share_on_mask(c.centreline, ~ignored) > ON_MASK]

@@ -9,13 +9,13 @@ import numpy as np
 from crackfleet.synthetic.surfaces import concrete
 from crackfleet.training.labels import Labelled
 from crackfleet.training.segmenter.crops import Example
-from crackfleet.vision.contrast import BLOCK_PX
+from crackfleet.vision.contrast import BLOCK_PX, pad, quarter
 
 type Predict = Callable[[np.ndarray], np.ndarray]  # grey photo to a probability for each block
 
 # These give the share of crops from each kind of photo, and how often a crack is drawn on them.
-SHARES = {"masked": 0.3, "unmasked": 0.17, "sound": 0.39, "clutter": 0.11, "generated": 0.03}
-DRAWN = {"masked": 0.12, "unmasked": 0.05, "sound": 0.36, "clutter": 0.2, "generated": 0.6}
+SHARES = {"masked": 0.33, "unmasked": 0.15, "sound": 0.38, "clutter": 0.1, "generated": 0.04}
+DRAWN = {"masked": 0.12, "unmasked": 0.05, "sound": 0.36, "clutter": 0.4, "generated": 0.6}
 MIN_GUESS_BLOCKS = 10
 MAX_SPOTS = 64
 
@@ -47,13 +47,19 @@ def load_pools(rows: Sequence[Labelled], clutter: bool = False) -> list[PhotoPoo
     for row in rows:
         if row.mask is None and row.cracked is None and not clutter:
             continue
-        grey, mask = row.load()
-        if mask is not None and mask.any():
-            kinds.setdefault("masked", []).append(Example(grey, mask, spots=_spots(mask, 1)))
+        example = masked_example(row)
+        if example.mask is not None and example.mask.any():
+            kind, example.spots = "masked", _spots(example.mask, 1)
         else:
             kind = "unmasked" if row.cracked else "clutter" if clutter else "sound"
-            kinds.setdefault(kind, []).append(Example(grey))
+            example.mask = None
+        kinds.setdefault(kind, []).append(example)
     return [PhotoPool(kind, examples) for kind, examples in kinds.items()]
+
+
+def masked_example(row: Labelled) -> Example:
+    grey, mask = row.load()
+    return Example(grey, mask, row.ignored(grey.shape))
 
 
 def generated_pool(rng: np.random.Generator, count: int) -> PhotoPool:
@@ -85,11 +91,13 @@ def _guess_mask(example: Example, predict: Predict) -> float:
     keep = stats[:, cv2.CC_STAT_AREA] >= MIN_GUESS_BLOCKS
     keep[0] = False
     crack = keep[parts]
+    ignored = np.zeros_like(crack) if example.unsure is None else quarter(pad(example.unsure)) > 0
+    crack &= ~ignored
     if peak < 0.35 or not crack.any():
         return 0.0
     possible = cv2.dilate((probability > 0.06).astype(np.uint8), np.ones((3, 3), np.uint8))
     example.mask = crack.astype(np.uint8) * 160  # `Cropper` doubles it, so the line keeps its width
-    example.unsure = possible * ~crack * np.uint8(255)
+    example.unsure = ((possible > 0) | ignored) * ~crack * np.uint8(255)
     example.spots = _spots(crack, BLOCK_PX)
     return 1.0
 
@@ -97,6 +105,8 @@ def _guess_mask(example: Example, predict: Predict) -> float:
 def _find_alarms(example: Example, predict: Predict) -> float:
     """Notes a sound photo's false alarms as its spots, and returns odds that grow with them."""
     alarms = predict(example.grey) > 0.3
+    if example.unsure is not None:
+        alarms &= quarter(pad(example.unsure)) == 0
     example.spots = _spots(alarms, BLOCK_PX)
     return 1 + min(float(alarms.sum()) / 4, 5)  # capped: some "sound" photos do hold a crack
 

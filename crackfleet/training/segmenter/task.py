@@ -10,10 +10,16 @@ from torch.nn import functional
 
 from crackfleet.settings import SegmenterTraining
 from crackfleet.training.labels import Labelled
-from crackfleet.training.loop import Batch, Metrics, Weights, ahead, set_rate
+from crackfleet.training.loop import Batch, Metrics, Weights, generated, set_rate
 from crackfleet.training.segmenter.crops import Cropper
 from crackfleet.training.segmenter.muon import Muon
-from crackfleet.training.segmenter.pools import DRAWN, generated_pool, load_pools, pool_odds
+from crackfleet.training.segmenter.pools import (
+    DRAWN,
+    generated_pool,
+    load_pools,
+    masked_example,
+    pool_odds,
+)
 from crackfleet.training.worker import Worker
 from crackfleet.vision import contrast
 from crackfleet.vision.network import Segmenter
@@ -50,13 +56,19 @@ class SegmenterTask:
         rate = settings.learning_rate
         self.optimiser: torch.optim.Optimizer = Muon(network, network.head, rate, weight_decay=0.05)
         rng = np.random.default_rng([settings.seed, worker.rank])
-        self._cropper = Cropper(rng, settings.crop_px, settings.overlays)
         self._pools = [generated_pool(rng, settings.overlays // 10 + 1)]
         self._pools += load_pools(self._share(clutter, "train"), clutter=True)
         self._validation = []
         for rows in indexes:
             self._pools += load_pools(self._share(rows, "train"))
-            self._validation += [row.load() for row in self._share(rows, "val") if row.mask]
+            self._validation += [masked_example(r) for r in self._share(rows, "val") if r.mask]
+        masked, scenes = (
+            [example for pool in self._pools if pool.kind == kind for example in pool.examples]
+            for kind in ("masked", "clutter")
+        )
+        self._cropper = Cropper(
+            rng, settings.crop_px, settings.overlays, masked, scenes, settings.loaders
+        )
         self._relabelled = False
         if start:
             self._relabel()
@@ -68,7 +80,7 @@ class SegmenterTask:
             self._relabel()
         rng = np.random.default_rng([self._settings.seed, self._worker.rank, epoch + 1])
         steps = self._settings.steps_per_epoch
-        for step, batch in enumerate(ahead(self.sample(rng) for _ in range(steps))):
+        for step, batch in enumerate(generated(self.sample, rng, steps, self._settings.loaders)):
             progress = (epoch - first + (step + 0.5) / steps) / (last - first)
             set_rate(self.optimiser, self._settings.learning_rate, progress, WARM_UP)
             yield batch
@@ -99,9 +111,9 @@ class SegmenterTask:
         `evaluate segmenter` measures the whole product.
         """
         counts = torch.zeros(2, dtype=torch.float64)
-        for grey, mask in self._validation:
-            assert mask is not None
-            found, true = self._predict(grey) > 0.5, contrast.quarter(contrast.pad(mask)) > 63
+        for example in self._validation:
+            true, unsure = (_in_blocks(own, example.grey) for own in (example.mask, example.unsure))
+            found = (self._predict(example.grey) > 0.5) & (true | ~unsure)
             counts += torch.tensor([2 * (found & true).sum(), found.sum() + true.sum()])
         shared, either = self._worker.total(counts).tolist()
         return {"val_block_f1": shared / either} if either else {}
@@ -126,3 +138,7 @@ class SegmenterTask:
         with self._worker.mixed_precision():
             logits = self.model.eval()(torch.from_numpy(blocks).to(self._worker.device))
         return logits[0].float().sigmoid().cpu().numpy()
+
+
+def _in_blocks(mask: np.ndarray | None, grey: np.ndarray) -> np.ndarray:
+    return contrast.quarter(contrast.pad(np.zeros_like(grey) if mask is None else mask)) > 63

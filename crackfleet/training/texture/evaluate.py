@@ -11,14 +11,17 @@ from sklearn.model_selection import StratifiedGroupKFold
 from crackfleet.bundles import load_bundle
 from crackfleet.errors import UsageError
 from crackfleet.scoring.engine import ParallelMap
+from crackfleet.scoring.models import DetectionModels
 from crackfleet.storage import Where
 from crackfleet.texture.classifier import TextureClassifier
+from crackfleet.texture.look import load_texture_model
 from crackfleet.texture.pretrained import read_pretrained
 from crackfleet.texture.settings import TextureTraining
 from crackfleet.training.labels import Labelled
 from crackfleet.training.metrics import OnEpoch, binary_scores
 from crackfleet.training.texture.classes import read_classes
 from crackfleet.training.texture.data import Fold, chunks, load_examples, make_fold
+from crackfleet.vision.settings import Detection
 
 type Curve = list[dict[str, Any]]
 
@@ -52,14 +55,27 @@ def cross_validate(
     }
 
 
-def evaluate_bundle(data: Where, model: Where) -> dict[str, Any]:
-    """Scores a bundle on the rows that training does not use, or on all if there are no others."""
-    classifier, rows = TextureClassifier(load_bundle("texture", model)), read_classes(data)
+def evaluate_bundle(
+    data: Where, model: Where, detection: Detection | None = None
+) -> dict[str, Any]:
+    """Scores a bundle on the rows that training does not use, or on all if there are no others.
+
+    A second look judges lines, so it gives an image the answer for the segmenter's likeliest find.
+    """
+    bundle, rows = load_bundle("texture", model), read_classes(data)
     rows = [row for row in rows if row.split != "train"] or rows
     if not rows:
         raise UsageError(f"{data}: no image has a label")
-    own = load_examples(rows, classifier.side_px)
-    return _scores(own.cracked, np.concatenate([*map(classifier, chunks(own.images))]))
+    if isinstance(classifier := load_texture_model(bundle), TextureClassifier):
+        own = load_examples(rows, classifier.side_px)
+        return _scores(own.cracked, np.concatenate([*map(classifier, chunks(own.images))]))
+    settings = (detection or Detection()).model_copy(update={"min_confidence": 0})
+    detector = DetectionModels(
+        settings, load_bundle("segmenter", settings.model), bundle
+    ).detector()
+    cracks = (detector(row.load()[0], row.colour) for row in rows)
+    found = [max((crack.confidence for crack in own), default=0.0) for own in cracks]
+    return _scores(np.array([row.cracked for row in rows]), np.array(found))
 
 
 def _splits(

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from crackfleet.errors import UsageError
 from crackfleet.texture.images import altered
+from crackfleet.texture.mobilenet import MobileNet
 from crackfleet.texture.network import TextureNetwork
 from crackfleet.texture.settings import TextureTraining
 from crackfleet.training.loop import Batch, Metrics, set_rate
@@ -38,12 +39,8 @@ class TextureTask:
         self._settings, self._worker = settings, worker
         torch.manual_seed(settings.seed)
         network = TextureNetwork(settings)
-        try:
-            if pretrained:
-                network.body.load_pretrained(load(pretrained))
-                network.body.freeze(settings.frozen_stages)
-        except SafetensorError, KeyError, RuntimeError:
-            raise UsageError(f"{settings.pretrained}: not timm's MobileNetV3-Large 1.0") from None
+        if pretrained:
+            load_body(network.body, pretrained, settings)
         self.model: nn.Module = network.to(memory_format=torch.channels_last)
         worker.place(self.model)
         self.optimiser: torch.optim.Optimizer = torch.optim.Adam(network.parameters(), fused=True)
@@ -81,23 +78,39 @@ class TextureTask:
         return len(history) >= self._settings.epochs
 
     def onnx(self) -> bytes:
-        """Exports the network for one image at a time.
-
-        Half precision halves the file; OpenVINO still computes in full precision.
-        """
-        network, buffer, one = copy.deepcopy(self.model).cpu().eval(), io.BytesIO(), self._train[:1]
-        with warnings.catch_warnings(action="ignore"):
-            torch.onnx.export(
-                network.half(),
-                (torch.from_numpy(one.images), torch.from_numpy(one.words)),
-                buffer,  # type: ignore[arg-type]
-                dynamo=False,
-                input_names=["images", "words"],
-            )
-        return buffer.getvalue()
+        one = self._train[:1]
+        return to_onnx(
+            self.model, images=torch.from_numpy(one.images), words=torch.from_numpy(one.words)
+        )
 
     @torch.no_grad()
     def _logits(self, some: Examples) -> torch.Tensor:
         inputs = map(torch.from_numpy, (some.images, some.words))
         with self._worker.mixed_precision():
             return self.model(*(part.to(self._worker.device) for part in inputs)).cpu()
+
+
+def load_body(body: MobileNet, pretrained: bytes, settings: TextureTraining) -> None:
+    """Loads the pretrained weights, and freezes the first stages."""
+    try:
+        body.load_pretrained(load(pretrained))
+    except SafetensorError, KeyError, RuntimeError:
+        raise UsageError(f"{settings.pretrained}: not timm's MobileNetV3-Large 1.0") from None
+    body.freeze(settings.frozen_stages)
+
+
+def to_onnx(model: nn.Module, **inputs: torch.Tensor) -> bytes:
+    """Exports a network for inputs of these shapes.
+
+    Half precision halves the file; OpenVINO still computes in full precision.
+    """
+    network, buffer = copy.deepcopy(model).cpu().eval().half(), io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network,
+            tuple(inputs.values()),
+            buffer,  # type: ignore[arg-type]
+            dynamo=False,
+            input_names=list(inputs),
+        )
+    return buffer.getvalue()

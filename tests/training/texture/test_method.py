@@ -6,18 +6,21 @@ import pytest
 from safetensors.torch import save
 
 from crackfleet.errors import UsageError
+from crackfleet.records import STRETCH_CLASSES
 from crackfleet.settings import Settings
 from crackfleet.storage import locate
+from crackfleet.texture.look import load_texture_model
 from crackfleet.texture.mobilenet import MobileNet
 from crackfleet.texture.settings import TextureTraining
 from crackfleet.training.texture import evaluate
 from crackfleet.training.texture.classes import read_classes
 from crackfleet.training.texture.data import examples, make_fold
 from crackfleet.training.texture.evaluate import cross_validate, evaluate_bundle
-from crackfleet.training.texture.trainer import texture_trainer
+from crackfleet.training.texture.trainer import look_trainer, texture_trainer
 from crackfleet.training.worker import Worker
 from tests.site import crackfleet, photo
 from tests.texture.tiles import tiles, write_classes
+from tests.training.labelled import write_index
 
 TREES = TextureTraining(inputs="words", classifier="boosting", words=20)
 
@@ -87,9 +90,7 @@ def test_a_bundle_from_a_named_folder_of_weights_answers_as_it_did_in_training(t
     weights["conv_stem.weight"] = weights["conv_stem.weight"].repeat(1, 3, 1, 1)
     (locate(tmp_path) / "weights/model.safetensors").write(save(weights))
     own = {"words": 9, "epochs": 2, "side_px": 48, "pretrained": str(tmp_path / "weights")}
-    trainer = texture_trainer(
-        [data], [], False, Settings(train_texture=own), locate(tmp_path / "s")
-    )
+    trainer = texture_trainer([data], [], TextureTraining(**own), locate(tmp_path / "s"))
     bundle = trainer(Worker(), lambda metrics, save: None, None)
     bundle.save(tmp_path / "bundle")
     found = evaluate_bundle(data, tmp_path / "bundle")
@@ -97,10 +98,31 @@ def test_a_bundle_from_a_named_folder_of_weights_answers_as_it_did_in_training(t
     assert found["accuracy"] == pytest.approx(bundle.card.metrics["history"][-1]["val_accuracy"])
 
 
-def test_the_second_opinion_is_recorded_and_can_veto(site):
+def test_the_second_look_is_recorded_can_veto_and_can_be_turned_off(site):
     site.put("1/2026-05-04/a.jpg", photo())
-    site.score({"detection": {"texture": "shipped"}})
+    site.score()
     (crack,) = site.rows("cracks")
     assert 0.5 < crack["texture_probability"] <= 1
-    site.score({"detection": {"texture": "shipped", "veto_below": 1}}, rescore=True)
+    site.score({"detection": {"veto_below": 1}}, rescore=True)
     assert site.column("state") == {"1/2026-05-04/a.jpg": "none"}
+    site.score({"detection": {"texture": None}}, rescore=True)
+    assert [row["texture_probability"] for row in site.rows("cracks")] == [None]
+
+
+def test_a_second_look_is_trained_from_labels_and_then_scores(tmp_path):
+    index = write_index(tmp_path)
+    own = {"epochs": 1, "steps_per_epoch": 2, "batch_size": 2, "overlays": 20, "pretrained": None}
+    trainer = look_trainer(
+        [index], [], [index], Settings(train_texture=own), locate(tmp_path / "s")
+    )
+    bundle = trainer(Worker(), lambda metrics, save: None, None)
+    assert bundle.card.settings["classes"] == STRETCH_CLASSES
+    shares = load_texture_model(bundle).look_at(np.full((99, 99), 90, np.uint8), None)(
+        np.ones(2), 3
+    )
+    assert (shares.shape, shares.sum()) == ((len(STRETCH_CLASSES),), pytest.approx(1, abs=0.01))
+
+
+def test_the_shipped_second_look_is_evaluated_on_the_segmenters_finds(tmp_path):
+    found = evaluate_bundle(write_index(tmp_path), "shipped")
+    assert (found["images"], found["accuracy"]) == (4, 1)
