@@ -19,11 +19,13 @@ from crackfleet.geometry import branches, transform_points
 from crackfleet.matching.descriptors import describe_surface
 from crackfleet.matching.registration import register
 from crackfleet.records import SurfaceDescriptor
+from crackfleet.synthetic.changes import pulled_open, weathered
 from crackfleet.synthetic.cracks import draw_crack
 from crackfleet.synthetic.strokes import crack_path, log_uniform
 from crackfleet.synthetic.visits import ViewVariation, revisit
 
-STABLE, GROWING = 10, 2  # bridges
+# The sides of an opening crack move apart. A fraying one is only drawn wider.
+BRIDGES = {"stable": 10, "opening": 2, "fraying": 2}
 PLACES, WALL, PHOTO = 25, (1194, 1536), (900, 1200)  # a place has four cracks
 YEARS = (2023, 2024, 2025, 2026)
 MM_PER_PX = 0.1
@@ -62,8 +64,13 @@ def distinct(surfaces: list[np.ndarray]) -> list[np.ndarray]:
     return [surface for surface, _ in kept]
 
 
-def drawn(wall: np.ndarray, paths: list[np.ndarray], widths_px: list[float]) -> np.ndarray:
+def drawn(
+    wall: np.ndarray, paths: list[np.ndarray], widths_px: list[float], opened_px: float
+) -> np.ndarray:
+    """The cracks at these widths, of which `opened_px` came from their sides moving apart."""
     wall = wall.copy()
+    for path in paths if opened_px else ():
+        wall = pulled_open(wall, path, opened_px)
     for path, width_px in zip(paths, widths_px, strict=True):
         (left, top), (right, bottom) = (
             path.min(axis=0).astype(int) - 16,
@@ -94,8 +101,9 @@ def photograph(
         means = [width + growth_px * (len(YEARS) - 1) / 2 for width in widths_px]
         for age, year in enumerate(YEARS):
             if growth_px or not age:
-                wall = drawn(surface, paths, [width + growth_px * age for width in widths_px])
-            visit = revisit(wall, PHOTO, rng, ViewVariation())
+                widths = [width + growth_px * age for width in widths_px]
+                wall = drawn(surface, paths, widths, growth_px * age * bridge.startswith("opening"))
+            visit = revisit(weathered(wall, paths, rng), PHOTO, rng, ViewVariation())
             path = f"{bridge}/{year}-05-15/{rng.integers(10**9)}/DJI_0001.JPG"
             truths[path] = Truth(bridge, place, year, np.linalg.inv(visit.homography), paths, means)
             yield path, visit.jpeg
@@ -143,30 +151,31 @@ def report(folder: Path, truths: dict[str, Truth], scaled: bool) -> None:
         for r in trends.values()
         if r["trend"] == "growing" and r["bridge_id"][0] == "s"
     )
-    growing = [row for name, row in main.items() if name[0][0] == "g" and row["trend"] == "growing"]
-    if scaled:
-        rates = np.array([row["width_rate_mm_per_year"] / MM_PER_PX for row in growing])
-    else:  # a share of the mean width, which the truth gives
-        means = [
-            mean_px[name]
-            for name, row in main.items()
-            if name[0][0] == "g" and row["trend"] == "growing"
-        ]
-        rates = np.array([row["width_rate_percent_per_year"] / 100 for row in growing]) * means
     each = 4 * PLACES
     print("with a scale:" if scaled else "without a scale:")
-    print(f"  followed through all years: {followed / (each * (STABLE + GROWING)):.1%}")
+    print(f"  followed through all years: {followed / (each * sum(BRIDGES.values())):.1%}")
     print("  wrong links: {} of {}".format(*wrong_links(cracks)))
-    print(f"  stable bridges with a growing crack: {len(false)} of {STABLE}")
-    print(f"  widening cracks called growing: {len(growing) / (each * GROWING):.1%}")
-    print(f"  and with the rate within 20%: {np.sum(abs(rates - 1) <= 0.2) / (each * GROWING):.1%}")
+    print(f"  stable bridges with a growing crack: {len(false)} of {BRIDGES['stable']}")
+    for kind in ("opening", "fraying"):
+        own = {n: r for n, r in main.items() if n[0].startswith(kind) and r["trend"] == "growing"}
+        rates = np.array(
+            [
+                row["width_rate_mm_per_year"] / MM_PER_PX
+                if scaled
+                else row["width_rate_percent_per_year"] / 100 * mean_px[name]
+                for name, row in own.items()
+            ]
+        )
+        called, near = np.array([len(own), sum(abs(rates - 1) <= 0.2)]) / (each * BRIDGES[kind])
+        sources = dict(Counter(row["growth_source"] for row in own.values()))
+        print(f"  {kind} cracks called growing: {called:.1%}, within 20%: {near:.1%}, {sources}")
     print("  all tracks:", dict(Counter(row["trend"] for row in trends.values())))
 
 
 def main(data: Path, folder: Path) -> None:
     rng, surfaces, truths = np.random.default_rng(1), distinct(walls(data)), dict[str, Truth]()
-    for number in range(STABLE + GROWING):
-        name, growth_px = (f"stable-{number}", 0) if number < STABLE else (f"growing-{number}", 1)
+    for number, kind in enumerate(Counter(BRIDGES).elements()):
+        name, growth_px = f"{kind}-{number}", int(kind != "stable")
         picks = [surfaces[n] for n in rng.choice(len(surfaces), PLACES, replace=False)]
         write_archive(folder, photograph(name, picks, growth_px, rng, truths))
     score(folder)

@@ -206,6 +206,7 @@ class SurfaceDescriptor:
     descriptors: bytes
     texture: bytes  # a small JPEG
     detail: float
+    side_px: int = 640  # at most, of the copy in which the corners were found
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -249,6 +250,36 @@ class PhotoMatch:
     second: str
     homography: bytes | None
     links: tuple[CrackLink, ...]
+    thorough: bool = False  # it is the outcome of the slower second try
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A change in pixels, with two standard errors."""
+
+    px: float
+    noise: float  # it averages out along a crack
+    bias: float  # it does not
+
+
+@dataclass(frozen=True)
+class StretchChange:
+    """How a stretch of a crack changed between two photos, in the pixels of the later."""
+
+    x: float  # of its middle
+    y: float
+    length_px: float
+    widening: Measured  # of the dark line
+    opening: Measured | None  # of its sides, if their grain can be followed
+    sliding: Measured | None
+
+
+@dataclass(frozen=True)
+class CrackChange:
+    """The outcome of comparing a crack's pixels in two photos. See `matching.comparison`."""
+
+    fingerprint: str
+    stretches: tuple[StretchChange, ...]
 
 
 class Verdict(StrEnum):

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackfleet.assessment.changes import VISIBLE_PX
 from crackfleet.geometry import inside, transform_points, zoom_at
 from crackfleet.matching.outlines import Outline
 from crackfleet.matching.photo_graph import Photo, PhotoGraph
-from crackfleet.matching.registration import is_same_surface
+from crackfleet.matching.textures import is_same_surface
 
 MIN_COVERED = 0.8  # the share of a crack's length that the photos must cover
 BORDER_PX = 8
+VISIBLE_PX = 1.5  # a thinner stretch may be missed, so its absence proves nothing
 # Something may hide or fill just one part of a crack, so each is checked alone. A part spans at
 # least this share of the photo.
 MOST_PARTS, PART_SHARE = 3, 0.08
@@ -66,7 +66,11 @@ def look_for(
             if is_alike and resolves(photo, sighting.photo, width_px):
                 photos.append(photo)
                 for part in _parts(points, within, photo):
-                    lined[part] |= (shown := photo.may_show(points[part]))
+                    found = transform_points(outline.points[part], own)
+                    own_px = width / outline.pixel_of[sighting][1]
+                    lined[part] |= (
+                        shown := photo.may_show(sighting.photo, homography, found, own_px)
+                    )
                     clear[part] |= ~shown & is_same_surface(*surfaces, points[part], width_px)
 
     def share(points: np.ndarray) -> float:

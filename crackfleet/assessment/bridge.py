@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from crackfleet.archive.layout import Layout
 from crackfleet.archive.stated_facts import Facts
+from crackfleet.assessment.baselines import TrackChanges, baselines
 from crackfleet.assessment.bridge_rows import bridge_row, inspection_row
 from crackfleet.assessment.broken_concrete import still_broken
 from crackfleet.assessment.corrections import by_content, with_restored_cracks
@@ -18,15 +19,18 @@ from crackfleet.assessment.positions import bridge_position, far_photos
 from crackfleet.assessment.priority import summarise
 from crackfleet.assessment.rated_cracks import RatedCrack, RatedSightings, rate_cracks
 from crackfleet.assessment.stored_state import BridgeState
-from crackfleet.assessment.track import Surroundings, follow_track
+from crackfleet.assessment.track import FollowedTrack, Surroundings, follow_track
 from crackfleet.assessment.track_rows import trend_row
 from crackfleet.assessment.yearly_views import YearlyView
 from crackfleet.geometry import rejected_lines
+from crackfleet.matching.comparison import CrackPair
+from crackfleet.matching.outlines import outlines
 from crackfleet.matching.photo_graph import Photo, PhotoGraph
 from crackfleet.matching.scale_transfer import PassedScale, find_contradictions, pass_scales
-from crackfleet.matching.tracks import Sighting, find_tracks, name_tracks
+from crackfleet.matching.tracks import Sighting, Track, find_tracks, name_tracks
 from crackfleet.records import (
     Correction,
+    CrackChange,
     PhotoKey,
     PhotoMatch,
     RatePrior,
@@ -43,6 +47,8 @@ from crackfleet.tables.store import ResultKey
 
 # Takes the yearly views of each track, and returns the fusion model's probabilities for each.
 type ClassifyViews = Callable[[dict[str, list[YearlyView]]], dict[str, tuple[float, ...]]]
+# Compares each pair's pixels, and returns the changes by their fingerprints.
+type ComparePairs = Callable[[list[CrackPair]], Mapping[str, CrackChange]]
 
 
 class StoredBridge(NamedTuple):
@@ -79,6 +85,7 @@ def assess_bridge(
     layout: Layout,
     priors: Mapping[str, RatePrior],
     classify: ClassifyViews,
+    compare: ComparePairs,
 ) -> Assessment:
     """Matches the photos, rates and corrects their cracks, and follows each over the years."""
     bridge_id, corrections = stored.bridge_id, by_content(stored.corrections)
@@ -97,7 +104,7 @@ def assess_bridge(
     found = Assessment(graph.matches, name_tracks(bridge_id, tracks, stored.state.marks))
     dates = sorted({one.inspection for one in listed if one.inspection})
     bridge = Surroundings(bridge_id, dates, graph, photos, rated, corrections, settings)
-    followed = {track.id: follow_track(track, bridge) for track in tracks}
+    followed = _follow(tracks, bridge, compare)
     fusion = classify({name: one.views for name, one in followed.items() if one.views})
     for track_id, track in followed.items():
         found.readings += track.readings
@@ -133,6 +140,19 @@ def assess_bridge(
             bridge_row(bridge_id, facts, *parts, settings.limits), found.trends
         )
     return found
+
+
+def _follow(
+    tracks: Sequence[Track], bridge: Surroundings, compare: ComparePairs
+) -> dict[str, FollowedTrack]:
+    """Has the pixels of all tracks compared at once, and then follows each."""
+    seen = {track.id: outlines(track) for track in tracks}
+    bases = {track.id: baselines(track, seen[track.id]) for track in tracks}
+    known = compare([p for own in bases.values() for one in own.values() for _, p in one.pairs])
+    return {
+        track.id: follow_track(track, seen[track.id], TrackChanges(bases[track.id], known), bridge)
+        for track in tracks
+    }
 
 
 def _photos(listed: Sequence[Observation], stored: StoredBridge) -> dict[Photo, Observation]:

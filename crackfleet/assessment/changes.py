@@ -1,24 +1,23 @@
 """Compares a track's width and length between inspections, over the stretch that all saw."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from crackfleet.assessment.absence import VISIBLE_PX
+from crackfleet.assessment.baselines import Measure, TrackChanges
 from crackfleet.matching.outlines import Outline
 
 MIN_COMMON_PX, MIN_COMMON_SHARE = 30, 0.3
 TRIM = 0.15  # the share cut from each end of the sorted widths, for pores, crossings and gaps
-# One standard error of a width averaged along a crack: in the photo's pixels, and as a share for
-# the registration's scale and the change of light. A pale crack reads differently once it is
-# resolved, so a photo that is coarser than the finest gets a share more for each doubling.
-WIDTH_PX, WIDTH_SHARE, COARSER_SHARE = 0.15, 0.03, 0.1
 # A stretch this long is judged alone if it changed this many times more than the whole crack.
-PART_PX, PART_MULTIPLE = 120, 1.5
+PART_PX, PART_MULTIPLE = 120, 1.3
+PART_SHARE = 0.55  # it holds what changed by this share of the most
 LENGTH_PX, LENGTH_SHARE = 12, 0.08  # one standard error of a length, in pixels and as a share
 FAINT_SHARE = 0.25  # the error in a faint line's length, since it is found in pieces
 MIN_OWN_POINTS = 8
-VISIBLE_PX = 1.5  # a thinner stretch may be missed, so it is no evidence of lengthening
 
 
 class Series(NamedTuple):
@@ -31,72 +30,71 @@ class Series(NamedTuple):
         return Series(self.values[first:], self.errors[first:])
 
 
-class Comparison(NamedTuple):
-    """A track's widths and lengths at the inspections that can be compared."""
+class Widening(NamedTuple):
+    """A crack's width over the years by one measure, as a mean over some of its points."""
 
     outlines: list[Outline]  # oldest first
+    measure: Measure
+    points: np.ndarray  # of the latest outline
     width: Series
-    part: Series | None  # the width of the stretch that widened most, if it stands out
-    length: Series
-    points: np.ndarray  # of the latest outline, at which `width` was taken
-    part_points: np.ndarray  # those of `part`
 
 
-def compare(outlines: Sequence[Outline]) -> Comparison | None:
+def widenings(
+    outlines: Sequence[Outline], changes: TrackChanges, measure: Measure
+) -> list[Widening]:
     """Compares the latest outline with the earlier ones that share enough of its stretch.
 
-    Returns None when no earlier one does.
+    Returns the widening of that stretch, and then that of the part that widened most, if one stands
+    out. Without an earlier outline to compare with, the list is empty.
     """
     latest = outlines[-1]
-    common, used = np.isfinite(latest.widths), [(latest, np.arange(len(latest.points)))]
+    common, used = np.isfinite(latest.widths), {latest: np.zeros(len(latest.points))}
     for outline in outlines[-2::-1]:
-        index = outline.nearest(latest.points, latest.reach)
-        both = common & (index >= 0) & np.isfinite(outline.widths[index])
+        change = changes.between(latest, outline, measure, latest.points)
+        both = common & np.isfinite(change) & (outline.nearest(latest.points, latest.reach) >= 0)
         least = MIN_COMMON_SHARE * latest.steps[common].sum() if len(used) > 1 else 0
         least = max(least, MIN_COMMON_PX * outline.pixels.min())
         if both.any() and latest.steps[both].sum() >= least:
-            common = both
-            used.insert(0, (outline, index))
+            common, used = both, {outline: change} | used
     if len(used) < 2:
-        return None
-    widths = np.array([outline.widths[index[common]] for outline, index in used])
-    pixels = np.array([outline.pixels[index[common]].mean() for outline, index in used])
-    stretch = _most_widened(widths, latest.steps[common] / pixels[-1])
-    compared = [outline for outline, _ in used]
-    lengths = np.array([_length(outline, compared, pixels.max()) for outline in compared])
-    sure = all(outline.shown[0].crack.is_clear for outline in compared)
-    length_errors = np.hypot(LENGTH_PX * pixels, (LENGTH_SHARE if sure else FAINT_SHARE) * lengths)
-    part = None if stretch is None else _widths(widths[:, stretch], pixels)
-    series, points = (
-        (_widths(widths, pixels), part, Series(lengths, length_errors)),
-        latest.points[common],
+        return []
+    offsets, index = np.array(list(used.values())), np.flatnonzero(common)
+    part = _most_widened(-offsets[0, index], latest.steps[index] / latest.pixels[index].mean())
+
+    def over(own: np.ndarray, luck: float = 1) -> Widening:
+        widths = _trimmed_mean(latest.widths[own]) + np.array(
+            [_trimmed_mean(one[own]) for one in offsets]
+        )
+        errors = changes.errors(list(used), measure, latest.points[own], luck)
+        return Widening(list(used), measure, latest.points[own], Series(widths, errors))
+
+    if part is None:
+        return [over(index)]
+    return [over(index), over(index[part], math.sqrt(1 + math.log(len(index) / len(part))))]
+
+
+def lengths(outlines: Sequence[Outline]) -> Series:
+    """Returns each outline's length within what all of them covered."""
+    pixels = np.array([np.median(outline.pixels) for outline in outlines])
+    values = np.array([_length(outline, outlines, pixels.max()) for outline in outlines])
+    sure = all(outline.shown[0].crack.is_clear for outline in outlines)
+    return Series(
+        values, np.hypot(LENGTH_PX * pixels, (LENGTH_SHARE if sure else FAINT_SHARE) * values)
     )
-    return Comparison(compared, *series, points, points[:0] if stretch is None else points[stretch])
 
 
-def _widths(widths: np.ndarray, pixels: np.ndarray) -> Series:
-    """Returns each inspection's mean width and its error.
-
-    `widths` has shape (inspections, points), and `pixels` is the size of each inspection's pixels.
-    """
-    means = np.array([_trimmed_mean(own) for own in widths])
-    coarser = COARSER_SHARE * np.log2(pixels / pixels.min())
-    return Series(means, np.hypot(WIDTH_PX * pixels, np.hypot(WIDTH_SHARE, coarser) * means))
-
-
-def _most_widened(widths: np.ndarray, steps_px: np.ndarray) -> np.ndarray | None:
+def _most_widened(change: np.ndarray, steps_px: np.ndarray) -> np.ndarray | None:
     """Returns the indices of the stretch that widened most, or None if none stands out.
 
     One branch of a long crack may open while the rest stays, and a mean would hide it.
     """
     count = int(PART_PX / max(np.median(steps_px), 1)) | 1
-    change = widths[-1] - widths[0]
     if len(change) < 1.5 * count:
         return None
     running = np.median(np.lib.stride_tricks.sliding_window_view(change, count), axis=1)
     if running.max() <= max(PART_MULTIPLE * _trimmed_mean(change), 0):
         return None
-    return np.flatnonzero(running > running.max() / PART_MULTIPLE) + count // 2
+    return np.flatnonzero(running > PART_SHARE * running.max()) + count // 2
 
 
 def _length(outline: Outline, compared: Sequence[Outline], coarsest_px: float) -> float:
@@ -109,8 +107,10 @@ def _length(outline: Outline, compared: Sequence[Outline], coarsest_px: float) -
     for other in (other for other in (compared[0], compared[-1]) if other is not outline):
         shared = other.nearest(outline.points, outline.reach) >= 0
         counts |= shared
-        if (own := covered & ~shared).sum() >= MIN_OWN_POINTS:  # it may have joined an old line
-            covered[own] = ~other.may_show(outline.points[own])
+        if (
+            own := counts & covered & ~shared
+        ).sum() >= MIN_OWN_POINTS:  # it may have joined an old line
+            covered[own] = ~other.may_show(outline, own)
     return float(outline.steps[counts & covered].sum())
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from crackfleet.assessment.changes import compare
-from crackfleet.assessment.growth_rates import has_risen
+from crackfleet.assessment.changes import PART_PX
 from crackfleet.matching.outlines import Outline
 from crackfleet.records import Correction, Crack, Verdict
 
@@ -14,7 +13,7 @@ NEAR_PX = 8  # a point this near a centreline, plus half the crack's width, lies
 MOSTLY = 0.5
 # A dismissed line that gains this much, away from its own course, is put up for review again.
 BRANCH_PX, BRANCH_SHARE, OFF_COURSE_PX = 60, 0.2, 24
-WIDER, WIDER_Z = 1.5, 4.0  # so is one that widens by this factor, and by this many standard errors
+WIDER, WIDER_PX = 1.5, 1.5  # so is one that widens by this factor, and by this many pixels
 
 
 def applies_to(correction: Correction, crack: Crack) -> bool:
@@ -43,10 +42,13 @@ def has_changed(dismissed: Outline, later: Sequence[Outline]) -> bool:
 
 
 def _has_widened(dismissed: Outline, later: Outline) -> bool:
-    if not (comparison := compare([dismissed, later])):
-        return False
-    widths = filter(None, (comparison.width, comparison.part))
-    return any(has_risen(own, WIDER_Z) and own.values[1] >= WIDER * own.values[0] for own in widths)
+    """Compares the widths as read, since any model's reading may reopen a line."""
+    index = dismissed.nearest(later.points, later.reach)
+    before = np.where(index >= 0, dismissed.widths[index], np.nan)
+    least = WIDER_PX * np.maximum(later.pixels, dismissed.pixels[index])
+    wider = later.widths >= np.maximum(WIDER * before, before + least)
+    shared = later.steps[np.isfinite(before)].sum()
+    return later.steps[wider].sum() > min(MOSTLY * shared, PART_PX * np.median(later.pixels))
 
 
 def _has_branched(dismissed: Outline, later: Sequence[Outline]) -> bool:

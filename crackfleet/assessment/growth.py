@@ -3,48 +3,38 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crackfleet.assessment.absence import blur_between
-from crackfleet.assessment.changes import Series, compare
+from crackfleet.assessment.baselines import SAME_STRETCH, TrackChanges, are_alike, is_less_clear
+from crackfleet.assessment.changes import Widening, lengths, widenings
+from crackfleet.assessment.growth_columns import (
+    paris_columns,
+    rate_columns,
+    reading_columns,
+    sliding_columns,
+)
 from crackfleet.assessment.growth_rates import (
-    Rate,
     fit_rate,
     has_fallen,
     has_risen,
     start_of_pace,
     temperature_px,
 )
-from crackfleet.assessment.life import PARIS_POWER, paris_age
 from crackfleet.assessment.rated_cracks import RatedSightings
 from crackfleet.assessment.track_facts import ReferenceScale
-from crackfleet.matching.outlines import FINER, Outline
+from crackfleet.matching.outlines import Outline
 from crackfleet.settings import Trends
-from crackfleet.tables.history_schema import DAYS_A_YEAR, Trend
+from crackfleet.tables.history_schema import DAYS_A_YEAR, GrowthSource, Trend
 
-# A change must exceed this many standard errors, before any allowance. The most widened part is
-# the pick of many, so it needs more.
-WIDTH_Z, PART_Z, LENGTH_Z = 2.0, 4.0, 3.0
-# A view that shows less than the first of these shares of another's crack is poorer than it. One
-# that shows less than the second is partial.
-SAME_STRETCH, PARTIAL_VIEW = 0.8, 0.5
+WIDTH_Z, LENGTH_Z = 2.0, 3.0  # a change must exceed this many standard errors, and any allowance
+PARTIAL_VIEW = 0.5  # a view that shows less than this share of another's crack is partial
 WIDEST_PART = 0.2  # of a crack's points
-
-
-class Widened(NamedTuple):
-    """The stretch that has widened, and the width halfway between its first and its last."""
-
-    points: np.ndarray
-    halfway: float
-
-    def is_refuted_by(self, later: Outline) -> bool:
-        """Tells whether a later view measures most of the stretch, and finds it as it first was."""
-        index = later.nearest(self.points, np.zeros(1))
-        widths = later.widths[index[index >= 0]]
-        widths = widths[np.isfinite(widths)]
-        return 2 * len(widths) > len(self.points) and np.median(widths) < self.halfway
+LESS_EXACT = 1.5  # a view whose change has this many times the error of another's is poorer
+# A comparison tells nothing if a crack could gain this share of its width, and this many of the
+# latest photo's pixels, unnoticed.
+BLIND_SHARE, BLIND_PX = 1.0, 4
 
 
 @dataclass
@@ -52,23 +42,37 @@ class Growth:
     """What a comparison of a crack's readings shows. The default is that none was possible."""
 
     trend: Trend = Trend.UNKNOWN
-    compared: int = 0
+    shown: Widening | None = None  # that sets the width's rate
+    widening: bool = False
     lengthening: bool = False
-    rates: dict[str, float] = field(default_factory=dict)  # by column of `trends`
-    widened: Widened | None = None
-
-    @property
-    def widening(self) -> bool:
-        return self.widened is not None
+    columns: dict[str, Any] = field(default_factory=dict)  # of `trends`
+    readings: dict[Outline, dict[str, float]] = field(default_factory=dict)  # columns of `readings`
 
 
-def track_growth(
-    outlines: Sequence[Outline],
-    rated: RatedSightings,
-    scale: ReferenceScale | None,
-    steel_length_mm: float | None,
-    settings: Trends,
-) -> Growth:
+class Evidence(NamedTuple):
+    """All that a track's growth is judged by, besides its outlines."""
+
+    changes: TrackChanges
+    rated: RatedSightings
+    scale: ReferenceScale | None
+    steel_length_mm: float | None
+    settings: Trends
+
+    def allowances(self, own: Widening, first: int = 0) -> tuple[float, float]:
+        """Returns how far the weather may have opened it since a reading, and closed it."""
+        ends = own.outlines[first], own.outlines[-1]
+        first_c, last_c = (self.rated[one.shown[0]].observation.facts.temperature_c for one in ends)
+        cooling_c = None if first_c is None or last_c is None else first_c - last_c
+        mm_per_px, least_px = self.scale and self.scale.mm_per_px, float(own.width.values.min())
+        allow = partial(temperature_px, self.settings, mm_per_px, least_px)
+        return allow(cooling_c), allow(cooling_c and -cooling_c)
+
+    def years(self, outlines: Sequence[Outline]) -> np.ndarray:
+        dates = (self.rated[outline.shown[0]].observation.date for outline in outlines)
+        return np.array([date.toordinal() for date in dates if date]) / DAYS_A_YEAR
+
+
+def track_growth(outlines: Sequence[Outline], evidence: Evidence) -> Growth:
     """Returns a track's growth.
 
     Views that are poorer than the one that showed growth take it back only if they refute it.
@@ -78,9 +82,9 @@ def track_growth(
         """Measures the first outlines. One partial view must not hide what the others show."""
         *earlier, last = outlines[:count]
         whole = [one for one in earlier if not _misses_part(one, last, PARTIAL_VIEW)]
-        growth = _measure([*earlier, last], rated, scale, steel_length_mm, settings)
+        growth = _measure([*earlier, last], evidence)
         if 0 < len(whole) < len(earlier) and growth.trend is not Trend.NARROWING:
-            other = _measure([*whole, last], rated, scale, steel_length_mm, settings)
+            other = _measure([*whole, last], evidence)
             return other if _is_slower(growth, other) else growth
         return growth
 
@@ -90,96 +94,115 @@ def track_growth(
         return now
     for count in range(len(outlines) - 1, 1, -1):
         later = outlines[count:]
-        if all(_is_poorer(one, outlines[count - 1], rated) for one in later):
+        if all(_is_poorer(one, outlines[count - 1], evidence) for one in later):
             before = up_to(count)
-            is_refuted = before.widened and any(map(before.widened.is_refuted_by, later))
+            is_refuted = any(_refutes(one, before, evidence.changes) for one in later)
             if _is_slower(now, before) and not is_refuted:
                 return before
     return now
 
 
-def _is_poorer(later: Outline, earlier: Outline, rated: RatedSightings) -> bool:
+def _is_poorer(later: Outline, earlier: Outline, evidence: Evidence) -> bool:
     """Tells whether a later view could show less of a crack's growth than an earlier one."""
-    own, theirs = later.shown[0], earlier.shown[0]
-    has_temperature = [rated[one].facts.temperature_c is not None for one in (own, theirs)]
-    if own.photo.model != theirs.photo.model or own.crack.restored:
+    both = later, earlier
+    known = [evidence.rated[one.shown[0]].facts.temperature_c is not None for one in both]
+    if not are_alike(*both) or known == [False, True] or is_less_clear(*both):
         return True
-    if has_temperature == [False, True] or blur_between(own.photo, theirs.photo) > 1:
-        return True
-    is_coarser = np.median(later.pixels) > FINER * np.median(earlier.pixels)
-    return is_coarser or _misses_part(later, earlier, SAME_STRETCH)
+    for measure in ("opening", "widening"):
+        own, theirs = (evidence.changes.error(one, measure, earlier.points) for one in both)
+        if own > LESS_EXACT * theirs:
+            return True
+    return _misses_part(later, earlier, SAME_STRETCH)
 
 
 def _misses_part(view: Outline, other: Outline, share: float) -> bool:
     """Tells whether a view shows less than this share of another's crack, or of its widest part."""
-    seen = view.nearest(other.points, other.reach) >= 0
     widest = other.widths >= np.nanquantile(other.widths, 1 - WIDEST_PART)
-    return any(
-        other.steps[seen & part].sum() < share * other.steps[part].sum()
-        for part in (np.ones_like(seen), widest)
-    )
+    return min(view.share_of(other), view.share_of(other, widest)) < share
+
+
+def _refutes(later: Outline, before: Growth, changes: TrackChanges) -> bool:
+    """Tells whether a later view measures most of what had widened, and finds it unchanged."""
+    if not (before.widening and (own := before.shown)):
+        return False
+    change = changes.between(own.outlines[0], later, own.measure, own.points)
+    seen = np.isfinite(change) & (later.nearest(own.points, np.zeros(1)) >= 0)
+    if 2 * seen.sum() <= len(seen):
+        return False
+    most = np.median(change[seen]) + changes.error(later, own.measure, own.points[seen])
+    return bool(most < (own.width.values[-1] - own.width.values[0]) / 2)
 
 
 def _is_slower(now: Growth, before: Growth) -> bool:
     """Tells whether `now` lacks growth that `before` shows, or has a clearly lower rate."""
 
     def falls(size: str) -> bool:
-        units = "mm" if f"{size}_rate_mm_per_year" in before.rates else "percent"
+        units = "mm" if f"{size}_rate_mm_per_year" in before.columns else "percent"
         rate = f"{size}_rate_{units}_per_year"
-        return now.rates[rate] < before.rates[f"{rate}_low"]
+        return now.columns[rate] < before.columns[f"{rate}_low"]
 
     wider = before.widening and (not now.widening or falls("width"))
     return wider or (before.lengthening and (not now.lengthening or falls("length")))
 
 
-def _measure(
-    outlines: Sequence[Outline],
-    rated: RatedSightings,
-    scale: ReferenceScale | None,
-    steel_length_mm: float | None,
-    settings: Trends,
-) -> Growth:
-    """Compares the last outline with the earlier ones that the same model read."""
-    model = {(outlines[-1].shown[0].photo.model, False)}  # a restored crack is another model's
-    alike = [o for o in outlines if {(s.photo.model, s.crack.restored) for s in o.shown} == model]
-    if not (comparison := compare(alike or outlines[-1:])):
+class _Verdict(NamedTuple):
+    trend: Trend
+    shown: Widening
+    first: int  # the first reading of its present pace
+
+
+def _measure(outlines: Sequence[Outline], evidence: Evidence) -> Growth:
+    """Compares the last outline with the earlier ones.
+
+    The sides' movement comes first. Apparent width counts where that is unknown or shows no change,
+    since a crack also widens when its edges break away, and narrows when it is mended.
+    """
+    by_sides, by_width = (
+        widenings(outlines, evidence.changes, own) for own in ("opening", "widening")
+    )
+    if not by_width:
         return Growth()
-    compared, width, part, length, points, part_points = comparison
-    photos = [rated[outline.shown[0]].observation for outline in compared]
-    years = np.array([photo.date.toordinal() for photo in photos if photo.date]) / DAYS_A_YEAR
-    least_px = float(width.values.min())
-
-    def allowances(first: int) -> tuple[float, float]:
-        """Returns how far the weather may have opened it since a reading, and closed it."""
-        first_c, last_c = photos[first].facts.temperature_c, photos[-1].facts.temperature_c
-        cooling_c = None if first_c is None or last_c is None else first_c - last_c
-        allow = partial(temperature_px, settings, scale and scale.mm_per_px, least_px)
-        return allow(cooling_c), allow(cooling_c and -cooling_c)
-
-    if part and has_risen(part, PART_Z, allowances(0)[0]):
-        width, points = part, part_points
-    first = start_of_pace(years, width, WIDTH_Z, lambda start: allowances(start)[0])
-    width, (opening, closing) = width.since(first), allowances(first)
-    columns: dict[str, float] = {}
-    for name, series, allowance in (("width", width, max(opening, closing)), ("length", length, 0)):
-        rate = fit_rate(years[-len(series.values) :], series, allowance)
-        if mean := float(series.values.mean()):
-            columns |= _interval(f"{name}_rate_percent_per_year", rate.times(100 / mean))
-        if scale:
-            columns |= _interval(f"{name}_rate_mm_per_year", rate.times(*scale))
-    if scale and steel_length_mm:
-        # What not every inspection covered counts towards the length, but not towards its change.
-        gains_mm = (length.values - length.values[-1]) * scale.mm_per_px
-        lengths_mm = np.maximum(steel_length_mm + gains_mm, 1e-3)
-        errors = length.errors * scale.mm_per_px / lengths_mm**PARIS_POWER
-        paris = fit_rate(years, Series(paris_age(lengths_mm), errors))
-        columns["paris_rate"], columns["paris_rate_error"] = paris
-    grown = has_risen(width, WIDTH_Z, opening), has_risen(length, LENGTH_Z)
-    other = Trend.NARROWING if has_fallen(width, WIDTH_Z, closing) else Trend.STABLE
-    widened = Widened(points, float(width.values[[0, -1]].mean())) if grown[0] else None
-    return Growth(Trend.GROWING if any(grown) else other, len(compared), grown[1], columns, widened)
+    verdicts = [_verdict(own, evidence) for own in (by_sides, by_width) if own]
+    order = Trend.GROWING, Trend.NARROWING, Trend.STABLE, Trend.UNKNOWN
+    verdict = min(verdicts, key=lambda one: order.index(one.trend))
+    compared = by_width[0].outlines
+    length, years = lengths(compared), evidence.years(compared)
+    grown = verdict.trend is Trend.GROWING, has_risen(length, LENGTH_Z)
+    if verdict.trend is Trend.UNKNOWN and not grown[1]:
+        return Growth()
+    source = GrowthSource.OPENING if verdict.shown.measure == "opening" else GrowthSource.WIDTH
+    columns: dict[str, Any] = {
+        "compared": len(verdict.shown.outlines),
+        "growth_source": GrowthSource.LENGTH if grown == (False, True) else source,
+    }
+    width = verdict.shown.width.since(verdict.first)
+    allowance = max(evidence.allowances(verdict.shown, verdict.first))
+    rate = fit_rate(evidence.years(verdict.shown.outlines)[verdict.first :], width, allowance)
+    mean_px = max(float(width.values.mean()), width.values.max() / len(width.values))
+    columns |= rate_columns("width", rate, mean_px, evidence.scale)
+    columns |= rate_columns("length", fit_rate(years, length), length.values.mean(), evidence.scale)
+    if evidence.scale and evidence.steel_length_mm:
+        columns |= paris_columns(years, length, evidence.steel_length_mm, evidence.scale)
+    if evidence.scale and by_sides:
+        columns |= sliding_columns(by_sides[0], evidence.changes, evidence.scale)
+    readings = reading_columns(verdict.shown, mean_px, evidence.scale)
+    trend = Trend.GROWING if any(grown) else verdict.trend
+    return Growth(trend, verdict.shown, *grown, columns, readings)
 
 
-def _interval(column: str, rate: Rate) -> dict[str, float]:
-    """Returns a rate and its 90% interval as the column and its `_low` and `_high` columns."""
-    return dict(zip((column, f"{column}_low", f"{column}_high"), rate.interval, strict=True))
+def _verdict(found: Sequence[Widening], evidence: Evidence) -> _Verdict:
+    """Judges the whole of a crack, unless the part that widened most has clearly grown."""
+    own, *parts = found
+    own = next((p for p in parts if has_risen(p.width, WIDTH_Z, evidence.allowances(p)[0])), own)
+    years = evidence.years(own.outlines)
+    first = start_of_pace(
+        years, own.width, WIDTH_Z, lambda start: evidence.allowances(own, start)[0]
+    )
+    width, (opening, closing) = own.width.since(first), evidence.allowances(own, first)
+    if has_risen(width, WIDTH_Z, opening):
+        return _Verdict(Trend.GROWING, own, first)
+    if has_fallen(width, WIDTH_Z, closing):
+        return _Verdict(Trend.NARROWING, own, first)
+    blind_px = max(BLIND_SHARE * width.values.max(), BLIND_PX * np.median(own.outlines[-1].pixels))
+    is_blind = WIDTH_Z * np.hypot(width.errors[:-1].min(), width.errors[-1]) > blind_px
+    return _Verdict(Trend.UNKNOWN if is_blind else Trend.STABLE, own, first)

@@ -169,7 +169,7 @@ def _describe(bridge: BridgeRow, words: str, cracks: Sequence[TrendRow]) -> str:
     facts = [f"{first.max_width_mm:.2f} mm wide"] if widest_mm([first]) else []
     facts += ["its photo is too coarse to measure it"] if first.max_width_mm and not facts else []
     facts += [f"on {first.element}"] if first.element else []
-    facts += [f"growing {_percent(first):.0f}% a year"] if _grows(first) else []
+    facts += _paces(first)
     if first.limit_date:
         facts.append(f"due to reach {first.next_limit_mm:g} mm by {first.limit_date}")
     if first.trend is Trend.NEW:
@@ -179,6 +179,18 @@ def _describe(bridge: BridgeRow, words: str, cracks: Sequence[TrendRow]) -> str:
     subject = "1 crack is" if len(cracks) == 1 else f"{len(cracks)} cracks are"
     label = "" if len(cracks) == 1 else "worst: "
     return f"{subject} {words} ({label}{', '.join(facts)})" if facts else f"{subject} {words}"
+
+
+def _paces(crack: TrendRow) -> list[str]:
+    """Describes a crack's growth with the figures, and in the units, of its card in the report."""
+    paces = []
+    if crack.widening and crack.width_rate_mm_per_year is not None:
+        paces.append(f"growing {crack.width_rate_mm_per_year:.2f} mm a year")
+    elif crack.widening:
+        paces.append(f"growing {crack.width_rate_percent_per_year or 0:.0f}% a year")
+    if crack.lengthening:
+        paces.append(f"lengthening {crack.length_rate_percent_per_year or 0:.0f}% a year")
+    return paces
 
 
 def _percent(crack: TrendRow) -> float:

@@ -2,12 +2,14 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+from crackfleet.assessment.baselines import TrackChanges
 from crackfleet.assessment.condition import Condition, best_sighting, conditions
 from crackfleet.assessment.corrections import correct_track
 from crackfleet.assessment.doubts import Doubt, doubt_about
-from crackfleet.assessment.growth import Growth, track_growth
+from crackfleet.assessment.growth import Evidence, Growth, track_growth
 from crackfleet.assessment.observations import Observation
 from crackfleet.assessment.rated_cracks import RatedSightings
 from crackfleet.assessment.track_facts import reference_scale, share_facts
@@ -16,7 +18,7 @@ from crackfleet.assessment.track_trend import Finding, find_trend
 from crackfleet.assessment.votes import Votes, count_votes, is_outvoted
 from crackfleet.assessment.yearly_views import YearlyView, yearly_views
 from crackfleet.geometry import pack_homography
-from crackfleet.matching.outlines import Outline, outlines
+from crackfleet.matching.outlines import Outline
 from crackfleet.matching.photo_graph import Photo, PhotoGraph
 from crackfleet.matching.tracks import Track
 from crackfleet.matching.viewpoints import viewpoints
@@ -51,9 +53,11 @@ class FollowedTrack(NamedTuple):
     views: list[YearlyView] | None = None
 
 
-def follow_track(track: Track, bridge: Surroundings) -> FollowedTrack:
+def follow_track(
+    track: Track, own: list[Outline], changes: TrackChanges, bridge: Surroundings
+) -> FollowedTrack:
     """Follows a track, revises its rated cracks, and marks the photos that cast doubt on it."""
-    own, rated, limits = outlines(track), bridge.rated, bridge.settings.limits
+    rated, limits = bridge.rated, bridge.settings.limits
     scale = None
     if len(track.to_reference) > 1:
         scale = reference_scale(own, rated)
@@ -73,7 +77,9 @@ def follow_track(track: Track, bridge: Surroundings) -> FollowedTrack:
     if is_steel_element(now.facts.material, now.facts.material_source):
         length_mm = readings[own.index(now.reading.outline)].length_mm
         steel_mm = length_mm and length_mm * now.longer
-    growth = track_growth(own, rated, scale, steel_mm, bridge.settings.trends)
+    growth = track_growth(own, Evidence(changes, rated, scale, steel_mm, bridge.settings.trends))
+    widened: list[dict[str, Any]] = [growth.readings.get(outline, {}) for outline in own]
+    readings = [replace(row, **columns) for row, columns in zip(readings, widened, strict=True)]
     reviewed_on = max((made.at.date() for made in in_force), default=datetime.date.min)
     finding = find_trend(own, now, growth, bridge.dates, bridge.graph, reviewed_on)
     for photo in finding.photos:

@@ -76,13 +76,12 @@ def trend_row(
         "state": condition.state,
         "severity": condition.state.severity,
     }
-    shared: dict[str, Any] = vars(reading) | now | growth.rates
+    shared: dict[str, Any] = vars(reading) | now | growth.columns
     return TrendRow(
         **shared,
         first_date=readings[0].date,
         latest_date=readings[-1].date,
         inspections=len(readings),
-        compared=growth.compared,
         trend=finding.trend,
         confidence=votes.confidence,
         needs_review=bool(finding.review_reason),

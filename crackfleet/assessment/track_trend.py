@@ -12,6 +12,8 @@ from crackfleet.matching.photo_graph import Photo, PhotoGraph
 from crackfleet.tables.history_schema import Trend
 from crackfleet.tables.schema import Review
 
+MOST_OF_IT = 0.5
+
 
 class Finding(NamedTuple):
     """A track's trend, and any doubt about it with the photos that raise the doubt."""
@@ -45,8 +47,9 @@ def find_trend(
     searches = [look_for(held.outline, date, graph, held.stretch) for date in since]
     is_unseen = all(search.visibility is Visibility.UNSEEN for search in searches)
     trend = Trend.NOT_COVERED if is_unseen else Trend.UNKNOWN
-    if growth.trend is Trend.GROWING and latest.inspection == dates[-1]:
-        trend = Trend.GROWING  # in the part of it that was seen
+    is_mostly_seen = not is_unseen and latest.share_of(held.outline) > MOST_OF_IT
+    if latest.inspection == dates[-1] and (growth.trend is Trend.GROWING or is_mostly_seen):
+        trend = growth.trend  # of the part that was compared
     for date, search in reversed(list(zip(since, searches, strict=True))):
         if date <= reviewed_on:
             break

@@ -42,10 +42,12 @@ class OpenCrop:
         image = np.asarray(cv2.imdecode(np.frombuffer(packed.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
         self._pixels = image.reshape(len(image) // TILE_PX, TILE_PX, -1, TILE_PX)
 
-    def around(self, point: np.ndarray, reach_px: float) -> tuple[np.ndarray, np.ndarray]:
-        """Returns a grey patch around a point, and the x, y of its corner in the photo.
+    def around(
+        self, point: np.ndarray, reach_px: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns a grey patch around a point, its mask, and the x, y of its corner in the photo.
 
-        Tiles that were not kept are blank.
+        Tiles that were not kept are blank, and 0 in the mask.
         """
         away = np.abs((self._tiles + 0.5) * TILE_PX - point[::-1]).max(axis=1)
         numbers = np.flatnonzero(away <= max(reach_px + TILE_PX / 2, away.min()))
@@ -54,5 +56,6 @@ class OpenCrop:
         rows, columns = (self._tiles[numbers] - first).T
         shape = rows.max() + 1, TILE_PX, columns.max() + 1, TILE_PX
         patch = np.full(shape, np.median(tiles[:, ::4, ::4]), np.uint8)
-        patch[rows, :, columns] = tiles
-        return patch.reshape(len(patch) * TILE_PX, -1), first[::-1] * TILE_PX
+        kept, height = np.zeros(shape, np.uint8), len(patch) * TILE_PX
+        patch[rows, :, columns], kept[rows, :, columns] = tiles, 1
+        return patch.reshape(height, -1), kept.reshape(height, -1), first[::-1] * TILE_PX

@@ -8,7 +8,6 @@ import shapely
 from scipy.spatial import KDTree
 
 from crackfleet.geometry import inside, pack_homography, transform_points, translation
-from crackfleet.matching.descriptors import SIDE_PX
 from crackfleet.records import Crack, CrackLink, SurfaceDescriptor
 
 STEP_PX = 2.0
@@ -57,7 +56,7 @@ def link_cracks(
     """Yields a link for each of `lines` and each of `others` that the homography lays it on."""
     if not (lines and others):
         return
-    copy_px = max(max(other_surface.shape) / SIDE_PX, 2)
+    copy_px = max(max(other_surface.shape) / other_surface.side_px, 2)
     boxes = np.array([(*other.tree.mins, *other.tree.maxes) for other in others])
     boxes += FAR_COPY_PX * copy_px * np.array([-1, -1, 1, 1])
     back = np.linalg.inv(homography)

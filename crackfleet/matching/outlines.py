@@ -6,7 +6,7 @@ Where photos overlap, each stretch of the crack counts once.
 import datetime
 import functools
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -49,14 +49,28 @@ class Outline:
         distance, index = self.tree.query(points)
         return np.where(distance <= np.maximum(reach, self.reach[index]), index, -1)
 
-    def may_show(self, points: np.ndarray) -> np.ndarray:
-        """Returns which points lie on a line that its photos show, though not as a crack."""
-        found = np.zeros(len(points), bool)
-        for sighting in self.shown:
-            own = transform_points(points, np.linalg.inv(self.to_reference[sighting]))
-            if (within := inside(own, sighting.photo.surface.shape)).any():
-                found[within] |= sighting.photo.may_show(own[within])
-        return found
+    def may_show(self, finder: Outline, stretch: np.ndarray) -> np.ndarray:
+        """Returns the points of another outline's stretch at which its photos may show a line."""
+        points, bare, lined = finder.points[stretch], *np.zeros((2, stretch.sum()), bool)
+        width = float(np.nanmedian(finder.widths[stretch]))
+        for theirs, own in product(finder.shown, self.shown):
+            back = np.linalg.inv(finder.to_reference[theirs])
+            to_own = np.linalg.solve(self.to_reference[own], finder.to_reference[theirs])
+            there = transform_points(points, back)
+            within = inside(there, theirs.photo.surface.shape)
+            within &= inside(transform_points(there, to_own), own.photo.surface.shape)
+            if within.any():
+                width_px = width / finder.pixel_of[theirs][1]
+                lined[within] |= own.photo.may_show(theirs.photo, to_own, there[within], width_px)
+                bare |= within
+        return lined | ~bare
+
+    def share_of(self, other: Outline, part: np.ndarray | bool = True) -> float:
+        """Returns how much of another outline, or of a part of it, this one shows too."""
+        steps = other.steps * part
+        return float(
+            steps[self.nearest(other.points, other.reach) >= 0].sum() / max(steps.sum(), 1e-9)
+        )
 
     def covers(self, points: np.ndarray) -> np.ndarray:
         """Returns which points lie within any of the photos that the outline was seen in."""

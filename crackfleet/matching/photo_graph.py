@@ -17,8 +17,10 @@ from crackfleet.geometry import (
     unpack_homography,
 )
 from crackfleet.matching.links import DenseCentreline, link_cracks
-from crackfleet.matching.registration import has_line, register
+from crackfleet.matching.registration import register
+from crackfleet.matching.second_try import register_thoroughly
 from crackfleet.matching.shortlist import shortlist
+from crackfleet.matching.textures import may_have_line
 from crackfleet.records import (
     SHARP_FINEST_PX,
     Crack,
@@ -33,6 +35,10 @@ from crackfleet.records import (
 MIN_OVERLAP = 0.08  # of a photo, for a pair that is only inferred from two others
 ON_REJECTED_LINE_PX = 16  # with room for the error of a registration
 MAX_INFERRED = 6  # pairs for each photo
+# A cracked photo that matches none of an inspection gets a second try with the shortlisted ones. If
+# that makes few enough pairs, it gets one with every cracked photo of that inspection.
+MAX_SECOND_TRIES, INSPECTIONS_APART = 66, 2
+MAX_SPOTS = 2  # the widest cracks, around which a second try also looks
 
 type _Pair = tuple[Photo, Photo]
 type _Inspections = dict[tuple[Photo, int], set[datetime.date]]  # that each crack is linked to
@@ -60,11 +66,12 @@ class Photo:
         """Returns whether `cracks` are all that the photo shows, which is not so for a frame."""
         return self.key.frame is None
 
-    def may_show(self, points: np.ndarray) -> np.ndarray:
-        """Returns which points lie on a line that the photo shows, though not as a crack."""
-        if has_line(self.surface, points):
-            return np.ones(len(points), bool)
-        return self.on_rejected(points, LineKind)
+    def may_show(
+        self, finder: Photo, to_own: np.ndarray, points: np.ndarray, width_px: float
+    ) -> np.ndarray:
+        """Returns the points of a crack in `finder` at which this photo may show a line too."""
+        lined = may_have_line(finder.surface, self.surface, to_own, points, width_px)
+        return lined | self.on_rejected(transform_points(points, to_own), LineKind)
 
     def on_rejected(self, points: np.ndarray, kinds: Iterable[LineKind]) -> np.ndarray:
         """Returns which points lie on a rejected line of one of these kinds."""
@@ -105,7 +112,7 @@ class PhotoGraph:
         self.matches: list[PhotoMatch] = []  # the outcome of every pair that counts now
         self.neighbours: dict[Photo, dict[Photo, np.ndarray]] = {photo: {} for photo in self.photos}
         self.links: list[tuple[Photo, Photo, CrackLink]] = []
-        self._known = {(match.first, match.second): match for match in known}
+        self._known = {(match.first, match.second, match.thorough): match for match in known}
         self._lines = functools.lru_cache(256)(
             lambda photo: [DenseCentreline(crack) for crack in photo.cracks]
         )
@@ -113,12 +120,14 @@ class PhotoGraph:
         inspections = [dates.index(photo.inspection) for photo in self.photos]
         listed = shortlist([photo.surface for photo in self.photos], inspections)
         pairs = [(self.photos[first], self.photos[second]) for first, second in sorted(listed)]
-        self._try(pair for pair in pairs if wanted(*pair))
-        self._try(self._inferred(set(pairs)))
+        pairs = [pair for pair in pairs if wanted(*pair)]
+        self._try(pairs)
+        self._try(inferred := self._inferred(set(pairs)))
+        self._try(self._unmatched([*pairs, *inferred], dates), thorough=True)
 
-    def _try(self, pairs: Iterable[_Pair]) -> None:
+    def _try(self, pairs: Iterable[_Pair], thorough: bool = False) -> None:
         for first, second in pairs:
-            match = self._match(first, second)
+            match = self._match(first, second, thorough)
             self.matches.append(match)
             if match.homography:
                 homography = unpack_homography(match.homography)
@@ -126,16 +135,39 @@ class PhotoGraph:
                 self.neighbours[second][first] = np.linalg.inv(homography)
                 self.links += [(first, second, found) for found in match.links]
 
-    def _match(self, first: Photo, second: Photo) -> PhotoMatch:
+    def _match(self, first: Photo, second: Photo, thorough: bool) -> PhotoMatch:
         """Returns the known outcome for a pair, or else registers it and links its cracks."""
         keys = first.match_key, second.match_key
-        if keys in self._known:
-            return self._known[keys]
-        if (homography := register(first.surface, second.surface)) is None:
-            return PhotoMatch(*keys, None, ())
+        if known := self._known.get((*keys, thorough)):
+            return known
+        if thorough:
+            spots = [np.array(crack.widest_px) for crack in first.cracks[:MAX_SPOTS]]
+            homography = register_thoroughly(first.surface, second.surface, spots)
+        else:
+            homography = register(first.surface, second.surface)
+        if homography is None:
+            return PhotoMatch(*keys, None, (), thorough)
         lines, others = self._lines(first), self._lines(second)
         links = link_cracks(lines, first.surface, others, second.surface, homography)
-        return PhotoMatch(*keys, pack_homography(homography), tuple(links))
+        return PhotoMatch(*keys, pack_homography(homography), tuple(links), thorough)
+
+    def _unmatched(self, tried: Sequence[_Pair], dates: Sequence[datetime.date]) -> list[_Pair]:
+        """Returns the pairs that get a second try, in an order that keeps each photo's together."""
+        cracked = {date: list[Photo]() for date in dates}
+        for photo in self.photos:
+            cracked[photo.inspection] += [photo] if photo.cracks else []
+        met = {photo: {one.inspection for one in self.neighbours[photo]} for photo in self.photos}
+
+        def lacks(photo: Photo, date: datetime.date) -> bool:
+            return bool(photo.cracks) and date not in met[photo]
+
+        pairs = {(a, b) for a, b in tried if lacks(a, b.inspection) or lacks(b, a.inspection)}
+        for number, date in enumerate(dates):
+            for other in dates[max(number - INSPECTIONS_APART, 0) : number + INSPECTIONS_APART + 1]:
+                alone = [photo for photo in cracked[date] if lacks(photo, other)]
+                if len(alone) * len(cracked[other]) <= MAX_SECOND_TRIES:
+                    pairs |= {_in_order(a, b) for a in alone for b in cracked[other] if a is not b}
+        return sorted(pairs, key=lambda pair: (pair[0].match_key, pair[1].match_key))
 
     def _inferred(self, tried: set[_Pair]) -> list[_Pair]:
         """Returns further pairs to try, each of a photo and a neighbour's neighbour.
@@ -162,7 +194,7 @@ class PhotoGraph:
         }
         found, numbers = [], range(len(photo.cracks))
         for far, (homography, onward) in routes.items():
-            pair = (photo, far) if photo.match_key < far.match_key else (far, photo)
+            pair = _in_order(photo, far)
             unmet = [n for n in numbers if far.inspection not in met.get((photo, n), ())]
             if pair in tried or not unmet:
                 continue
@@ -172,3 +204,7 @@ class PhotoGraph:
             if shared >= MIN_OVERLAP and any(inside(at, far.surface.shape).any() for at in laid):
                 found.append((-shared, far.match_key, pair))
         return [pair for _, _, pair in sorted(found, key=lambda item: item[:2])[:MAX_INFERRED]]
+
+
+def _in_order(one: Photo, other: Photo) -> _Pair:
+    return (one, other) if one.match_key < other.match_key else (other, one)

@@ -111,10 +111,13 @@ def pass_scales(
 
 
 def _stays_in_front(photo: Photo, homography: np.ndarray) -> bool:
-    """Returns whether the zoom is alike at all of the photo's corners.
+    """Returns whether the zoom is alike at the photo's middle and at its cracks.
 
-    A fit to a narrow strip can be wild at the photo's far side.
+    A fit to a narrow strip can be wild far from it.
     """
-    corners = np.indices((2, 2)).reshape(2, -1).T * photo.surface.shape[::-1]
-    zooms = np.array([zoom_at(homography, corner) for corner in corners])
+    spots = [
+        np.array(photo.surface.shape[::-1]) / 2,
+        *(np.array(c.widest_px) for c in photo.cracks),
+    ]
+    zooms = np.array([zoom_at(homography, spot) for spot in spots])
     return bool(zooms.max() < 4 * zooms.min())

@@ -44,7 +44,14 @@ class Track:
     """
 
     to_reference: dict[Sighting, np.ndarray]  # oldest first
+    links: _Edges
     id: str = ""
+
+    def between(self, start: Sighting, end: Sighting) -> np.ndarray:
+        """Returns the homography from one sighting's photo to another's, by their link if any."""
+        direct = (homography for _, other, homography in self.links[end] if other == start)
+        through = np.linalg.solve(self.to_reference[end], self.to_reference[start])
+        return next(direct, through)
 
 
 def find_tracks(graph: PhotoGraph) -> list[Track]:
@@ -62,7 +69,8 @@ def find_tracks(graph: PhotoGraph) -> list[Track]:
         if sighting not in placed:
             to_reference = dict(_lay_over(sighting, edges, placed))
             placed |= to_reference.keys()
-            tracks.append(Track(dict(sorted(to_reference.items(), key=lambda item: item[0].order))))
+            in_order = dict(sorted(to_reference.items(), key=lambda item: item[0].order))
+            tracks.append(Track(in_order, edges))
     return sorted(tracks, key=lambda track: next(iter(track.to_reference)).order)
 
 

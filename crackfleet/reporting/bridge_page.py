@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from crackfleet.assessment.priority import urgency
-from crackfleet.geometry import path_length, rejected_lines, unpack_homography, zoom_at
+from crackfleet.geometry import path_length, rejected_lines, unpack_homography
 from crackfleet.records import Kind, LineKind, Status, Viewpoint
 from crackfleet.reporting.chart import Chart, Forecast, Point, chart
 from crackfleet.reporting.evidence import Evidence
@@ -116,7 +116,7 @@ class _BridgeTables:
         cards = []
         for trend in trends:
             years = [pictures[viewpoint] for viewpoint in shown[trend.track_id]]
-            widths = self._chart(trend, readings[trend.track_id], viewpoints[trend.track_id])
+            widths = self._chart(trend, readings[trend.track_id])
             cards.append(CrackCard(trend, self._cracks[trend.crack_id], years, widths))
         return cards
 
@@ -163,14 +163,21 @@ class _BridgeTables:
         row = self._cracks[crack_id]
         return framing(row.widest_px, row.max_width_px, _shape(self.observations[row.path]))
 
-    def _chart(
-        self, trend: TrendRow, readings: list[ReadingRow], viewpoints: list[Viewpoint]
-    ) -> Chart:
+    def _chart(self, trend: TrendRow, readings: list[ReadingRow]) -> Chart:
+        """Charts the changes that the rate is fitted to, or else the widths as they were read."""
+        compared = [row for row in readings if row.widened_percent is not None]
         if not trend.max_width_mm:
-            return chart(self._in_latest_pixels(viewpoints), "px", {}, None)
+            return self._unscaled_chart(trend, compared)
         points = [
             Point(r.date, r.max_width_mm, r.width_error_mm or 0) for r in readings if r.max_width_mm
         ]
+        if compared and compared[-1].widened_mm is not None:
+            held = next((row for row in compared if row.date >= trend.date), compared[-1])
+            first_mm = trend.max_width_mm - (held.widened_mm or 0)
+            points = [
+                Point(r.date, first_mm + (r.widened_mm or 0), r.widened_error_mm or 0)
+                for r in compared
+            ]
         if not (band := self._site.settings.limits.of(trend.material)):
             return chart(points, "mm", {}, None)
         limits = {"medium from": band.medium_from_mm, "macro above": band.macro_above_mm}
@@ -179,16 +186,18 @@ class _BridgeTables:
         start = Point(trend.date, trend.max_width_mm, trend.width_error_mm or 0)
         return chart(points, "mm", limits, None if None in ahead else Forecast(start, *ahead))
 
-    def _in_latest_pixels(self, viewpoints: list[Viewpoint]) -> list[Point]:
-        """Returns the widths of a track that has no scale, in the pixels of its main photo."""
-        points = []
-        for viewpoint in viewpoints:
-            if (crack := self._cracks.get(viewpoint.crack_id or "")) and crack.date:
-                to_latest = np.linalg.inv(unpack_homography(viewpoint.homography))
-                if np.isfinite(zoom := zoom_at(to_latest, np.array(crack.widest_px))):
-                    sizes = crack.max_width_px * zoom, crack.width_error_px * zoom
-                    points.append(Point(crack.date, *sizes))
-        return points
+    def _unscaled_chart(self, trend: TrendRow, compared: list[ReadingRow]) -> Chart:
+        if not compared:
+            crack = self._cracks[trend.crack_id]
+            return chart(
+                [Point(trend.date, crack.max_width_px, crack.width_error_px)], "px", {}, None
+            )
+        shares = np.array([row.widened_percent for row in compared])
+        points = [
+            Point(row.date, 100 + share, row.widened_error_percent or 0)
+            for row, share in zip(compared, shares - shares.mean(), strict=True)
+        ]
+        return chart(points, "% of its mean", {}, None)
 
 
 def _pictured(viewpoints: list[Viewpoint], trend: TrendRow) -> list[Viewpoint]:

@@ -34,7 +34,7 @@ class Evidence:
         crop = OpenCrop(crops[key])
 
         def around(point: np.ndarray, reach_px: float) -> tuple[np.ndarray, np.ndarray]:
-            grey, corner = crop.around(point, reach_px)
+            grey, _, corner = crop.around(point, reach_px)
             return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), corner
 
         return around, False

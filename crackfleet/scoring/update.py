@@ -16,6 +16,7 @@ from crackfleet.assessment.yearly_views import YearlyView, fingerprint
 from crackfleet.bundles import Bundle
 from crackfleet.errors import CrackfleetError
 from crackfleet.records import RatePrior, Status
+from crackfleet.scoring.comparisons import Comparisons
 from crackfleet.scoring.job import FileTask, Job
 from crackfleet.scoring.plan import BridgePlan
 from crackfleet.storage import Location
@@ -74,9 +75,11 @@ def update_bridge(
         document.load,
         store.read_matches,
         store.read_corrections,
+        store.read_changes,
     ]
     with ThreadPoolExecutor() as readers:  # on S3 each takes a round trip
-        (journal, entries), results, state, matches, corrections = readers.map(operator.call, reads)
+        (journal, entries), results, state, *more = readers.map(operator.call, reads)
+    matches, corrections, changes = more
     new = {entry.attempt.key: entry.result for entry in entries if entry.result}
     results |= new
     if not (state.files or document.exists()) and store.public("observations"):
@@ -93,11 +96,12 @@ def update_bridge(
         raise CrackfleetError(f"{store.folder}: results are missing; restore it from a backup")
     stored = StoredBridge(bridge_id, state, results, store.read_descriptors, matches, corrections)
     classify = partial(_classify, job, bridge_id, state, fusion, call)
-    assessment = assess_bridge(stored, job.settings, job.layout, priors, classify)
+    compare = Comparisons(job.tables, bridge_id, changes, call)
+    assessment = assess_bridge(stored, job.settings, job.layout, priors, classify, compare)
     if needless := _needless_versions(state, assessment):
         state.files = {path: own for path, own in state.files.items() if path not in needless}
         stored = stored._replace(matches=assessment.matches)
-        assessment = assess_bridge(stored, job.settings, job.layout, priors, classify)
+        assessment = assess_bridge(stored, job.settings, job.layout, priors, classify, compare)
     tried = {path for path, own in state.files.items() if own.latest.run_id == job.run_id}
     left = [task for task in plan.tasks if task.source.path not in tried]
     unread = [task for task in plan.tasks if _is_unread(task, state, tried)]
@@ -111,6 +115,8 @@ def update_bridge(
 
     store_files = [store.results_file(results)] if new else []
     store_files += [store.matches_file(assessment.matches)] if assessment.matches != matches else []
+    if (measured := list(compare.changes.values())) != changes:
+        store_files.append(store.changes_file(measured))
     store_files.append(store.viewpoints_file(assessment.viewpoints))
     store_files.append(document.encoded(state))
     table_files = [tables.encoded(n, bridge_id, getattr(assessment, n)) for n in PER_BRIDGE]

@@ -57,6 +57,6 @@ def _patches(store: BridgeStore, views: list[YearlyView], side_mm: float) -> dic
             crop = OpenCrop(crops[key])
             for view in in_photo:
                 reach_px = 0.8 * side_mm * zoom_at(view.place, np.zeros(2))
-                patch, corner = crop.around(view.place[:2, 2] / view.place[2, 2], reach_px)
+                patch, _, corner = crop.around(view.place[:2, 2] / view.place[2, 2], reach_px)
                 patches[id(view)] = patch, translation(-corner) @ view.place
     return patches

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from crackfleet.storage import Location
+from crackfleet.synthetic.changes import opened_crack, weathered
 from crackfleet.synthetic.cracks import draw_crack
 from crackfleet.synthetic.lookalikes import joint, shadow
 from crackfleet.synthetic.strokes import crack_path
@@ -65,9 +66,11 @@ def write_fleet(archive: Location) -> None:
         surface = concrete(rng, WALL_SHAPE)
         surface[:, 380:384] //= 2
         path = crack_path(rng, (WALL_SHAPE[1] / 2, WALL_SHAPE[0] / 2), rng.uniform(1, 2), 600)
+        first_mm = next(filter(None, place.widths_mm))
         for date, width_mm in zip(DATES, place.widths_mm, strict=True):
-            wall = draw_crack(surface, path, width_mm / place.mm_per_px) if width_mm else surface
-            visit = revisit(wall, SHAPE, rng, VIEWS)
+            first_px, width_px = first_mm / place.mm_per_px, width_mm / place.mm_per_px
+            wall = opened_crack(surface, path, first_px, width_px) if width_mm else surface
+            visit = revisit(weathered(wall, [path] if width_mm else [], rng), SHAPE, rng, VIEWS)
             folder = archive / f"{place.bridge_id}/{date}/{place.element}"
             (folder / f"DJI_{rng.integers(1, 1000):04}.JPG").write(visit.jpeg)
             scale = f"mm_per_px: {place.mm_per_px / visit.zoom:.4f}\n" if place.scale_known else ""

@@ -37,6 +37,14 @@ class Trend(StrEnum):
     UNKNOWN = "unknown"
 
 
+class GrowthSource(StrEnum):
+    """What a crack's trend and rate rest on."""
+
+    OPENING = "opening"
+    WIDTH = "width"
+    LENGTH = "length"
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadingRow:
     """One row per physical crack and inspection. Sum over this: overlapping photos count once."""
@@ -62,6 +70,13 @@ class ReadingRow:
     severity: Severity
     review: Reviewed
     model_version: ModelVersion
+    widened_mm: Column[
+        float | None,
+        "Since the first reading that it is compared with. The rate is fitted to these.",
+    ] = None
+    widened_error_mm: Column[float | None, "Plus or minus, for this reading."] = None
+    widened_percent: Column[float | None, "The same, of its mean width. It needs no scale."] = None
+    widened_error_percent: Column[float | None, "Likewise."] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,10 +89,17 @@ class TrendRow(ReadingRow):
         "Of its latest reading. `date` is earlier if that one could not replace a worse one.",
     ] = None
     inspections: Column[int, "How many readings it has."]
-    compared: Column[int, "How many the rates rest on: those of one model that share a stretch."]
+    compared: Column[
+        int, "How many the rates rest on: those of one model that share a stretch."
+    ] = 0
     trend: Column[
         Trend, "`new`, `stable`, `growing`, `narrowing`, `not_found`, `not_covered` or `unknown`."
     ]
+    growth_source: Column[
+        GrowthSource | None,
+        "What the trend rests on: `opening`, how far its sides moved; `width`, how wide it "
+        "looks; or `length`.",
+    ] = None
     confidence: Column[
         float | None, "That it is a crack, by all the inspection's photos of its widest spot."
     ] = None
@@ -107,6 +129,11 @@ class TrendRow(ReadingRow):
     )
     length_rate_percent_per_year_low: Low = None
     length_rate_percent_per_year_high: High = None
+    slid_mm: Column[
+        float | None,
+        "How far its sides have slid along it: positive if, seen from one, the other went right.",
+    ] = None
+    slid_error_mm: Column[float | None, "Plus or minus."] = None
     paris_rate: Column[
         float | None, "On steel, C in da/dt = C a^1.5, for a in mm and t in years."
     ] = None

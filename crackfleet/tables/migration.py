@@ -2,11 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
-from crackfleet.tables.folder import Tables
+from crackfleet.tables.folder import TABLES, Tables
 from crackfleet.tables.history_schema import TrendRow
 from crackfleet.tables.parquet import FORMAT_VERSION, encode_records, read_replaceable
-from crackfleet.tables.schema import ObservationRow
 
 
 def migrate(tables: Tables, force: bool = False) -> None:
@@ -34,13 +34,14 @@ def migrate(tables: Tables, force: bool = False) -> None:
         due = (row for row in rows if row.limit_date)
         return min(due, key=lambda row: str(row.limit_date), default=None)
 
-    def with_new_columns(name: str) -> None:
-        file = tables.root / "observations" / name
-        if rows := read_replaceable(ObservationRow, file):
-            tables.write(file, encode_records(ObservationRow, rows))
+    def with_new_columns(table: str, name: str) -> None:
+        file = tables.root / table / name
+        if rows := read_replaceable(TABLES[table], file):
+            tables.write(file, encode_records(TABLES[table], rows))
 
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(with_new_columns, (tables.root / "observations").names()))
+        for table in ("observations", "readings"):
+            list(pool.map(partial(with_new_columns, table), (tables.root / table).names()))
         firsts = pool.map(with_dates, (tables.root / "trends").names())
         due = {row.bridge_id: row.limit_date for row in firsts if row}
     bridges = tables.bridges()

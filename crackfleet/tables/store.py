@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from crackfleet.errors import CrackfleetError
 from crackfleet.records import (
     Correction,
+    CrackChange,
     Kind,
     PackedCrop,
     PhotoExtract,
@@ -180,6 +181,12 @@ class BridgeStore:
 
     def matches_file(self, matches: Sequence[PhotoMatch]) -> tuple[Location, bytes]:
         return self.folder / "matches.parquet", encode_records(PhotoMatch, matches)
+
+    def read_changes(self) -> list[CrackChange]:
+        return read_replaceable(CrackChange, self.folder / "changes.parquet")
+
+    def changes_file(self, changes: Sequence[CrackChange]) -> tuple[Location, bytes]:
+        return self.folder / "changes.parquet", encode_records(CrackChange, changes)
 
     def read_viewpoints(self) -> list[Viewpoint]:
         return read_records(Viewpoint, self.folder / "places.parquet")

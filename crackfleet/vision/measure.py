@@ -56,6 +56,13 @@ def measure(
     return [crack for crack in cracks if crack and crack.length_px >= min_length_px]
 
 
+def widths_at(grey: np.ndarray, points: np.ndarray, reach_px: float) -> np.ndarray:
+    """Returns the width at each point of a known line, which lies within `reach_px` of them."""
+    step_px = np.full(len(points), max(reach_px / REACH_IN_SAMPLES, FINEST_STEP_PX), np.float32)
+    line = _SampledBranch(points.astype(np.float32), step_px)
+    return _read_profiles(grey, [line], profiles.widths)[0]
+
+
 def _resampled(branch: Branch) -> _SampledBranch:
     along = np.concatenate([[0], np.hypot(*np.diff(branch.points, axis=0).T).cumsum()])
     spacing_px = max(SPACING_PX, _median(branch.reach_px) / 4)

@@ -164,7 +164,7 @@ def test_a_crack_that_joins_an_old_doubtful_line_has_not_grown(site, monkeypatch
         return 1.0 if found["length"] > np.log(200) else 0.1
 
     monkeypatch.setattr(detector, "probability", by_length)
-    monkeypatch.setattr(photo_graph, "has_line", lambda look, points: False)  # as in a large photo
+    monkeypatch.setattr(photo_graph, "may_have_line", lambda *view: False)  # only the rejected ones
     path = line(480)
     for year in (2020, 2021):
         visit(site, year, cracked(3, path[:900], cracked(3, path[1250:])))
@@ -177,6 +177,6 @@ def test_a_crack_that_joins_an_old_doubtful_line_has_not_grown(site, monkeypatch
 def test_a_crack_that_was_only_doubted_is_neither_new_nor_gone(site, monkeypatch):
     verdicts = iter([0.1, 1.0, 0.1])
     monkeypatch.setattr(detector, "probability", lambda found, weights: next(verdicts))
-    monkeypatch.setattr(photo_graph, "has_line", lambda look, points: False)
+    monkeypatch.setattr(photo_graph, "may_have_line", lambda *view: False)
     history(site, [4, 4, 4])
     assert trend(site)["trend"] == "unknown"
