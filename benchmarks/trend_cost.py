@@ -10,16 +10,15 @@ import numpy as np
 from benchmarks.command import rows, write_archive
 from benchmarks.trends import PHOTO, drawn, walls
 from crackfleet.archive.photos import decode_grey
-from crackfleet.bundles import load_bundle
 from crackfleet.scoring.engine import BatchReport, Models, make_batches
 from crackfleet.scoring.job import FileTask, Job
+from crackfleet.scoring.models import load_detection_models
 from crackfleet.scoring.observe import Observer
 from crackfleet.scoring.run import Request, run
 from crackfleet.scoring.update import call_here
 from crackfleet.settings import Settings
 from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.visits import ViewVariation, revisit
-from crackfleet.vision.detector import Detector
 
 COUNTS = (50, 500)  # photos in each inspection
 
@@ -39,7 +38,7 @@ def cost(surfaces: list[np.ndarray], folder: Path) -> float:
     write_archive(folder, [("inspection.yaml", b"mm_per_px: 0.1")])
     for number, surface in enumerate(surfaces):
         paths = [crack_path(rng, (x, 600), rng.uniform(0, np.pi), 340) for x in (570, 970)]
-        wall = drawn(surface, paths, [2.0, 5.0])
+        wall = drawn(surface, paths, [2.0, 5.0], 0)
         *old, new = (
             (
                 f"1/{year}-05-15/{rng.integers(10**9)}-{number}.jpg",
@@ -55,7 +54,7 @@ def cost(surfaces: list[np.ndarray], folder: Path) -> float:
     started = time.process_time()
     run(request, InProcess())
     whole_s = time.process_time() - started
-    detector = Detector(load_bundle("segmenter"), request.settings.detection)
+    detector = load_detection_models(request.settings.detection).detector()
     started = time.process_time()
     for _, data in newest:
         detector(decode_grey(data))

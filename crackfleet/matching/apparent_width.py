@@ -61,12 +61,11 @@ def apparent_widths(pair: StripPair, change: Difference) -> Widths | None:
     reach_px = max(strip.width_px for strip in strips) * 0.8 + 4 + abs(change.blur_px)
     greys, plain, toned = [], [], []
     for strip, sign in zip(strips, (1, -1), strict=True):
-        grey = cv2.GaussianBlur(strip.grey, (1, 0), 0, sigmaY=max(sign * change.blur_px, 0.01))
+        blur_px = max(sign * change.blur_px, 0.01)
+        grey: np.ndarray = cv2.GaussianBlur(strip.grey, (1, 0), 0, sigmaY=blur_px)
         plain.append(_widths(grey, strip, reach_px))
         if (gain := change.gain**sign) > 1:
-            grey = cv2.addWeighted(
-                grey, gain, grey, 0, (1 - gain) * _level(grey, strip, reach_px + FAR_PX)
-            )
+            grey = gain * grey + (1 - gain) * _level(grey, strip, reach_px + FAR_PX)
         toned.append(_widths(grey, strip, reach_px) if gain > 1 else plain[-1])
         greys.append(grey)
     both = np.isfinite([*plain, *toned]).all(axis=0)
@@ -79,16 +78,14 @@ def apparent_widths(pair: StripPair, change: Difference) -> Widths | None:
 
     usual = np.median(np.array(plain)[:, both], axis=1)
     wider, edge_px = int(usual.argmax()), usual.max() / 2 + abs(change.blur_px)
-    middle, gained, before = (
-        darkness(wider, 0),
-        *(darkness(n, usual.sum() / 4) for n in (wider, 1 - wider)),
-    )
+    gained, before = (darkness(number, usual.sum() / 4) for number in (wider, 1 - wider))
+    middle = darkness(wider, 0)
     shares = (gained - before) / (1 - before), gained / max(middle, 0.01)
     is_gap = min(np.interp(own, ends, (0, 1)) for own, ends in zip(shares, GAP_SHARES, strict=True))
     changes = np.array([np.median((later - earlier)[both]) for earlier, later in (plain, toned)])
     changes = is_gap * changes + (1 - is_gap) * changes.clip(-PALE_GAIN_PX, PALE_GAIN_PX)
     skirt = darkness(1, edge_px + LIPS_PX) - darkness(0, edge_px + LIPS_PX)
-    return Widths(float(usual.max()), middle, *changes.tolist(), skirt)
+    return Widths(float(usual.max()), middle, changes[0], changes[1], skirt)
 
 
 def _widths(grey: np.ndarray, strip: Strip, reach_px: float) -> np.ndarray:

@@ -51,7 +51,7 @@ class CrackPair(NamedTuple):
 
 def compare_pair(pair: CrackPair, earlier: OpenCrop, later: OpenCrop) -> CrackChange:
     """Returns the change in each stretch that both photos show."""
-    stretches, jumps, normals = [], [], []
+    stretches, jumps, normals = [], [], list[np.ndarray]()
     spot = np.array(pair.later.crack.widest_px)
     shifts = view_shifts(pair.to_earlier, (pair.earlier.shape, pair.later.shape), spot)
     cracks = (earlier, pair.earlier.crack), (later, pair.later.crack)
@@ -65,7 +65,7 @@ def compare_pair(pair: CrackPair, earlier: OpenCrop, later: OpenCrop) -> CrackCh
         stretches.append(_stretch(strips, widths, unlike, moved, abs(shifts @ axes).max(axis=0)))
         if moved:
             way = np.sign(axes[:, 1] @ normals[0]) if normals else 1
-            jumps.append(way * axes @ moved.jump)
+            jumps.append(way * axes @ (moved.jump * (-1, 1)))
             normals.append(way * axes[:, 1])
     if jumps and follows_the_camera(np.median(jumps, axis=0), np.mean(normals, axis=0), shifts):
         stretches = list(map(_as_parallax, stretches))

@@ -28,7 +28,7 @@ MOST_PIXELS = 12_000  # of a larger strip, every second row and column is used
 class Movement(NamedTuple):
     """How the sides of a stretch moved, in its strips' pixels."""
 
-    jump: np.ndarray  # along the crack, positive to the right as seen from the other side; across
+    jump: np.ndarray  # along the crack, positive if the far side went to the right; and across it
     error: np.ndarray  # one standard error of each, from the noise of the grain alone
     agreement: float  # the correlation of the two photos' grain
 
@@ -98,7 +98,7 @@ def _shift(grains: list[np.ndarray], sides: list[np.ndarray], side: int) -> np.n
     """Returns the x, y by which one side of the later strip lies best on the earlier."""
     first, second = (grain * (own == side) for grain, own in zip(grains, sides, strict=True))
     reach = SEARCH_PX // 2
-    padded = cv2.copyMakeBorder(first, *[reach] * 4, cv2.BORDER_CONSTANT)
+    padded = np.pad(first, reach)
     likeness = cv2.matchTemplate(padded, second, cv2.TM_CCORR)
     nearness = cv2.getGaussianKernel(2 * reach + 1, reach, cv2.CV_32F)
     return np.subtract(cv2.minMaxLoc(likeness * nearness * nearness.T)[3], reach)
@@ -133,7 +133,7 @@ def _fit(grains: list[np.ndarray], sides: np.ndarray, terms: np.ndarray) -> Move
         if agreements[-1] < max(MIN_AGREEMENT, BEYOND_CHANCE * np.sqrt(alike / (side.sum() + 1))):
             return None
     errors = 2 * np.sqrt(np.diag(np.linalg.inv(normal))[[3, 7]] * variance)
-    found = Movement(-2 * terms[3].astype(float), NOISE_ALLOWANCE * errors, min(agreements))
+    found = Movement(terms[3].astype(float) * (2, -2), NOISE_ALLOWANCE * errors, min(agreements))
     return found if abs(terms[:2]).max() <= MOST_STRAIN else None
 
 

@@ -93,7 +93,9 @@ def _followed(near: np.ndarray, far: np.ndarray, fit: Fit, box: np.ndarray) -> F
     zoom = zoom_at(fit.homography, fit.points.mean(axis=0))
     if not 1 / MAX_ZOOM < zoom < 2:
         return None
-    start = np.stack(np.meshgrid(*np.linspace(*box, GRID + 2)[1:-1].T), axis=-1).reshape(-1, 2)
+    start = np.stack(np.meshgrid(*np.linspace(box[0], box[1], GRID + 2)[1:-1].T), axis=-1).reshape(
+        -1, 2
+    )
     start = start[inside(start, near.shape)]
     expected = transform_points(start, fit.homography).astype(np.float32)
     if (shown := inside(expected, far.shape)).sum() < MIN_CORNERS:
@@ -116,4 +118,6 @@ def _grain(texture: np.ndarray) -> np.ndarray:
     relief = cv2.subtract(
         cv2.blur(texture, (2, 2), anchor=(0, 0)), cv2.blur(texture, (13, 13)), dtype=cv2.CV_32F
     )
-    return cv2.add(32 * relief / (cv2.blur(abs(relief), (21, 21)) + 1), (128.0,), dtype=cv2.CV_8U)
+    return cv2.convertScaleAbs(
+        (relief / (cv2.blur(abs(relief), (21, 21)) + 1)).clip(-4), alpha=32, beta=128
+    )

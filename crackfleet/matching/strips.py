@@ -10,12 +10,14 @@ from scipy.spatial import KDTree
 from crackfleet.geometry import path_length, pixel_sizes, transform_points, translation, vertices
 from crackfleet.matching.crops import OpenCrop
 from crackfleet.matching.outlines import TOLERANCE_PX
+from crackfleet.matching.registration import MAX_ZOOM
 from crackfleet.records import Crack
 from crackfleet.vision.stretches import runs
 
 # These are in the strips' pixels, which are those of the coarser photo.
 STRETCH_PX, SHORTEST_PX, SIDE_PX = 176, 30, 52
 MOST_STRETCHES = 16  # of one pair, spread evenly along the crack
+ALIASING_STEP = 1.2
 GAP_POINTS = 5  # a shorter gap in what both photos show does not end a stretch
 
 
@@ -67,12 +69,14 @@ def strip_pairs(
             continue
         widths_px = [_usual(one) / pixel_px for one in (other_widths[nearest], widths)]
         to_later, size = _frame(points, pixel_px, SIDE_PX + max(widths_px) / 2)
-        lines = (
-            transform_points(one, np.linalg.inv(to_later)) for one in (others[nearest], points)
+        back = np.linalg.inv(to_later)
+        first = _view(earlier[0], to_earlier @ to_later, size)
+        second = _view(later[0], to_later, size)
+        yield StripPair(
+            Strip(*first, transform_points(others[nearest], back), widths_px[0]),
+            Strip(*second, transform_points(points, back), widths_px[1]),
+            to_later,
         )
-        views = _view(earlier[0], to_earlier @ to_later, size), _view(later[0], to_later, size)
-        first, second = (Strip(*v, *rest) for v, *rest in zip(views, lines, widths_px, strict=True))
-        yield StripPair(first, second, to_later)
 
 
 def _usual(widths: np.ndarray) -> float:
@@ -101,18 +105,16 @@ def _frame(points: np.ndarray, pixel_px: float, side: float) -> tuple[np.ndarray
     return turn @ translation(corner), (int(width), int(height))
 
 
-def _view(crop: OpenCrop, to_photo: np.ndarray, size: tuple[int, int]) -> list[np.ndarray]:
+def _view(
+    crop: OpenCrop, to_photo: np.ndarray, size: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
     """Returns a strip's grey values, and its mask of what the crop holds."""
     corners = np.nan_to_num(transform_points(np.indices((2, 2)).reshape(2, -1).T * size, to_photo))
-    middle, reach_px = corners.mean(axis=0), np.ptp(corners, axis=0).max() / 2
-    patch, kept, corner = crop.around(middle, reach_px)
-    grey, step = patch.astype(np.float32), np.hypot(*(corners[1] - corners[0])) / size[1]
-    if step > 1.2:
-        grey = cv2.GaussianBlur(grey, (0, 0), 0.5 * np.sqrt(step**2 - 1))
+    patch, kept, corner = crop.around(corners.mean(axis=0), np.ptp(corners, axis=0).max() / 2)
+    grey: np.ndarray = patch.astype(np.float32)
+    if (step := np.hypot(*(corners[1] - corners[0])) / size[1]) > ALIASING_STEP:
+        grey = cv2.GaussianBlur(grey, (0, 0), 0.5 * np.sqrt(min(step, MAX_ZOOM) ** 2 - 1))
     to_patch, back = translation(-corner) @ to_photo, cv2.WARP_INVERSE_MAP
-    return [
-        cv2.warpPerspective(
-            grey, to_patch, size, None, back | cv2.INTER_LINEAR, cv2.BORDER_REPLICATE
-        ),
-        cv2.warpPerspective(kept, to_patch, size, None, back | cv2.INTER_NEAREST),
-    ]
+    flags = back | cv2.INTER_LINEAR
+    grey = cv2.warpPerspective(grey, to_patch, size, None, flags, cv2.BORDER_REPLICATE)
+    return grey, cv2.warpPerspective(kept, to_patch, size, None, back | cv2.INTER_NEAREST)

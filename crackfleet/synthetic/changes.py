@@ -26,7 +26,7 @@ def pulled_open(
     across = normals(cv2.GaussianBlur(line, (1, 0), 0, sigmaY=60, borderType=cv2.BORDER_REPLICATE))[
         nearest
     ]
-    places = np.dstack(np.indices(nearest.shape, np.float32)[::-1])
+    places = np.indices(nearest.shape, np.float32)[::-1].transpose(1, 2, 0)
     away = places - line[nearest]
     away_px = np.hypot(away[..., 0], away[..., 1])
     aside_px = (away * normals(line)[nearest]).sum(axis=2)
@@ -54,9 +54,9 @@ def _nearest(line: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         line.round().astype(int).clip(0, np.subtract(shape[::-1], 1)).T,
     )
     free[y, x] = 0
-    labels = cv2.distanceTransformWithLabels(free, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)[
-        1
-    ]
+    labels: np.ndarray = cv2.distanceTransformWithLabels(
+        free, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )[1]
     points = np.zeros(labels.max() + 1, int)
     points[labels[y, x]] = np.arange(len(line))
     return points[labels]

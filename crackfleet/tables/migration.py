@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from crackfleet.tables.folder import TABLES, Tables
 from crackfleet.tables.history_schema import TrendRow
@@ -36,7 +37,8 @@ def migrate(tables: Tables, force: bool = False) -> None:
 
     def with_new_columns(table: str, name: str) -> None:
         file = tables.root / table / name
-        if rows := read_replaceable(TABLES[table], file):
+        rows: list[Any] = read_replaceable(TABLES[table], file)
+        if rows:
             tables.write(file, encode_records(TABLES[table], rows))
 
     with ThreadPoolExecutor(8) as pool:

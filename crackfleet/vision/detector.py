@@ -11,10 +11,11 @@ import numpy as np
 from scipy.special import expit, logit
 
 from crackfleet.bundles import Bundle
-from crackfleet.geometry import branches
-from crackfleet.records import SHARP_FINEST_PX, Crack, LineKind, Quality, RejectedLine
+from crackfleet.geometry import branches, path_length
+from crackfleet.records import SHARP_FINEST_PX, Crack, Flaw, LineKind, Quality, RejectedLine
 from crackfleet.vision.centrelines import trace
 from crackfleet.vision.contrast import BLOCK_PX
+from crackfleet.vision.cross_checks import cross_checked
 from crackfleet.vision.joining import joined
 from crackfleet.vision.judge import JUDGE, evidence, probability
 from crackfleet.vision.measure import measure
@@ -23,7 +24,7 @@ from crackfleet.vision.runtimes import choose_runtime
 from crackfleet.vision.second_look import Look, SecondLook
 from crackfleet.vision.segment import segment
 from crackfleet.vision.settings import Detection
-from crackfleet.vision.straightness import on_joints, straightness
+from crackfleet.vision.straightness import in_line_with, on_joints, straightness
 from crackfleet.vision.stretches import pieces, remainder
 
 EDGE_BLOCKS = 12  # near the edge the network has seen too little to be sure of anything
@@ -35,6 +36,12 @@ WORTH_A_LOOK, WIDE_PX = 0.3, 4  # a find that the judge gives less is looked at 
 # A larger photo holds more short look-alikes, so a line that spans less than this share of its
 # longer side loses log odds: this many for each factor of e, and this many more if it is straight.
 SHORT_SHARE, SHORT_WEIGHT, STRAIGHT_WEIGHT = 0.3, 1.2, 4.0
+SHORT_PX, MOST_DOUBT = 1400, 4.0  # a longer line is never short, and a sure one outlasts the doubt
+IN_LINE_WEIGHT = 3.0
+# A thin find under this share of the photo's widest crack is minor. It is not surveyed, and gets no
+# look at all if the judge is this sure of it.
+MINOR_SHARE, SURE_MINOR = 0.6, 0.95
+BROKEN_SHARE = 0.09  # of the photo's longer side; less is as often a ragged joint or a chip
 
 type Colour = Callable[[], np.ndarray]  # gives the photo in RGB, at any size, once it is needed
 type Looker = Callable[[np.ndarray, Colour | None], Look]  # prepares to look at one photo
@@ -65,12 +72,11 @@ class Detector:
 
     def __call__(self, grey: np.ndarray, colour: Colour | None = None) -> tuple[Crack, ...]:
         """Returns the cracks in a (height, width) uint8 photo, widest first."""
-        return self.sort(grey, self.logits(grey), colour)[0]
+        return self.sort(grey, self.logits(grey), colour).cracks
 
     def examine(self, grey: np.ndarray, colour: Colour | None = None) -> Examined:
         """Returns the cracks, rejected lines and quality. Blur widens the width errors."""
-        cracks, rejected = self.sort(grey, self.logits(grey), colour)
-        quality = assess(grey)
+        cracks, rejected, quality = self.sort(grey, self.logits(grey), colour)
         extra_px = BLUR_ERROR * (min(quality.finest_px, MOST_BLUR_PX) - SHARP_FINEST_PX)
         return Examined(tuple(_less_exact(c, extra_px) for c in cracks), rejected, quality)
 
@@ -81,41 +87,45 @@ class Detector:
         """Returns the candidate cracks, measured but not yet judged."""
         return list(self._off_joints(grey, logits, 1.0, []))
 
-    def sort(
-        self, grey: np.ndarray, logits: np.ndarray, colour: Colour | None = None
-    ) -> tuple[tuple[Crack, ...], list[RejectedLine]]:
+    def sort(self, grey: np.ndarray, logits: np.ndarray, colour: Colour | None = None) -> Examined:
         """Sorts what the network found into whole cracks, widest first, and rejected lines."""
-        settings, contrast = self._settings, contrast_of(grey)
+        settings, contrast, quality = self._settings, contrast_of(grey), assess(grey)
         cracks, rejected = list[Crack](), list[RejectedLine]()
         finds = _widest_first(self._off_joints(grey, logits, contrast, rejected))
-        for crack in joined(grey, list(self._likely(grey, colour, finds, rejected))):
-            shortness = max(math.log(SHORT_SHARE * max(grey.shape) / crack.length_px), 0)
-            weight = SHORT_WEIGHT + STRAIGHT_WEIGHT * straightness(crack)
-            confidence = float(expit(logit(crack.confidence) - weight * shortness))
+        likely = list(self._likely(grey, colour, quality, finds, rejected))
+        joints = [line.points for line in rejected if line.kind is LineKind.JOINT]
+        for crack in joined(grey, likely):
+            odds = logit(crack.confidence) - _doubt(crack, grey.shape, joints)
+            confidence = float(expit(odds))
             if confidence < settings.min_confidence or crack.length_px < settings.min_length_px:
                 rejected += _unnamed(crack)
             else:
                 haze_px = min(crack.max_width_px, THIN_PX) * min(1 / contrast - 1, HAZE_ERROR)
                 cracks.append(_less_exact(replace(crack, confidence=confidence), haze_px))
-        return _widest_first(cracks), rejected
+        return Examined(_widest_first(cracks), _without_chips(rejected, grey.shape), quality)
 
     def _likely(
         self,
         grey: np.ndarray,
         colour: Colour | None,
+        quality: Quality,
         finds: Iterable[Crack],
         rejected: list[RejectedLine],
     ) -> Iterator[Crack]:
         """Yields what the judge and the second look leave, and adds the rest to `rejected`."""
-        look = self._looker and self._looker(grey, colour)
+        look, widest_px = self._looker and self._looker(grey, colour), 0.0
         for number, find in enumerate(finds):
             find = replace(find, confidence=probability(evidence(grey, find), self._judge))
             crack: Crack | None = find
             is_worth_it = find.confidence >= WORTH_A_LOOK or find.max_width_px >= WIDE_PX
+            is_minor = find.max_width_px < min(MINOR_SHARE * widest_px, WIDE_PX)
+            is_worth_it &= not (is_minor and find.confidence >= SURE_MINOR)
             if look and is_worth_it and number < MOST_LOOKED_AT:
-                crack, lines = SecondLook(find, look, self._settings.veto_below).outcome()
+                own = cross_checked(look, grey, find, quality.flaw is Flaw.BLURRED)
+                crack, lines = SecondLook(find, own, self._settings.veto_below).outcome(is_minor)
                 rejected += lines
             if crack and crack.confidence >= self._settings.min_confidence:
+                widest_px = max(widest_px, crack.max_width_px)
                 yield crack
             elif crack:
                 rejected += _unnamed(crack)
@@ -130,6 +140,22 @@ class Detector:
                 rejected += [RejectedLine(LineKind.JOINT, own) for own, _ in pieces(find, ruled)]
             if (rest := remainder(find, ~ruled)) and rest.length_px >= least_px:
                 yield rest
+
+
+def _doubt(crack: Crack, shape: tuple[int, ...], joints: list[np.ndarray]) -> float:
+    """Returns the log odds that a line loses for being short, straight or in line with joints."""
+    shortness = max(math.log(min(SHORT_SHARE * max(shape), SHORT_PX) / crack.length_px), 0)
+    weight = SHORT_WEIGHT + STRAIGHT_WEIGHT * straightness(crack)
+    return min(weight * shortness, MOST_DOUBT) + IN_LINE_WEIGHT * in_line_with(crack, joints)
+
+
+def _without_chips(lines: list[RejectedLine], shape: tuple[int, ...]) -> list[RejectedLine]:
+    """Returns the lines, with none called broken concrete if there is too little of that."""
+    broken = [line for line in lines if line.kind is LineKind.BROKEN_CONCRETE]
+    if sum(path_length(line.points) for line in broken) >= BROKEN_SHARE * max(shape):
+        return lines
+    kinds = {LineKind.BROKEN_CONCRETE: LineKind.OTHER}
+    return [line._replace(kind=kinds.get(line.kind, line.kind)) for line in lines]
 
 
 def _unnamed(crack: Crack) -> list[RejectedLine]:

@@ -30,7 +30,7 @@ POSSIBLE = 0.5  # the width of a likelier one is kept as a doubt
 JUDGE_WEIGHT, OTHERS_WEIGHT = 0.8, 0.5
 PLAIN_ODDS = 1.5  # a find that is no wider at its widest, and gets these log odds, is not surveyed
 WEAK_ODDS = 0.7  # a stretch with less has no width, so that its doubt cannot sink the whole crack
-BROKEN = 0.5  # a rejected line is called broken concrete only if that is this likely
+BROKEN = 0.8  # a rejected line is called broken concrete only if that is this likely
 STRETCH_PX, STRETCH_WIDTHS = 100, 8  # one look speaks for the longer of these
 MOST_SURVEYED, MOST_TURNS = 6, 5
 # Two stretches are 1 unlike if they are one stretch apart, and this much if one is e times as wide.
@@ -62,13 +62,13 @@ class SecondLook:
         self._judged = JUDGE_WEIGHT * logit(np.clip(find.confidence, 1 - SURE_JUDGE, SURE_JUDGE))
         self._answers: list[_Answer] = []
 
-    def outcome(self) -> tuple[Crack | None, list[RejectedLine]]:
+    def outcome(self, is_minor: bool = False) -> tuple[Crack | None, list[RejectedLine]]:
         """Returns what is left of the find as a crack, if anything, and the lines that are not."""
         find = self._find
         self._ask(np.array(find.widest_px), find.max_width_px)
         if self._sure()[0] or (self._odds()[0] > PLAIN_ODDS and not self._swollen()[0]):
             return self._with_verdict(find, 0), []
-        self._survey()
+        self._survey(0 if is_minor else MOST_SURVEYED)
         for turn in range(MOST_TURNS, -1, -1):
             owner = self._distances(self._points, self._widths).argmin(axis=1)
             odds = self._odds()
@@ -87,13 +87,13 @@ class SecondLook:
         self._answers.append(_Answer(point, width_px, self._look(point, width_px)))
         return self._answers[-1]
 
-    def _survey(self) -> None:
+    def _survey(self, most: int) -> None:
         """Looks at stretches that are unlike those seen so far, while there are any."""
         paths, widths = vertices(self._find)
         filled = (np.nan_to_num(own, nan=self._find.width_px) for own in widths)
         self._points = np.concatenate(paths)
         self._widths = np.concatenate([median_filter(own, 9, mode="mirror") for own in filled])
-        for _ in range(MOST_SURVEYED):
+        for _ in range(most):
             unlike = self._distances(self._points, self._widths).min(axis=1)
             if not len(unseen := np.flatnonzero(unlike > OTHER_STRETCH)):
                 break

@@ -24,6 +24,8 @@ RAGGED = 1.5  # such a joint may wander this many times as much as other ruled l
 BEND_POINTS = 3  # skipped at each end, where the line turns from the crack into the joint
 BEYOND_PX, BEYOND_WIDTHS = 128, 14  # a line is followed for the longer of these past each end
 DARK_SHARE = 0.9
+# A piece of a joint wanders by less than this share, and the rest lies within this slope and reach.
+PIECE_WANDER, IN_LINE_SLOPE, IN_LINE_SPANS = 0.03, 0.05, 8
 
 
 def on_joints(grey: np.ndarray, crack: Crack) -> np.ndarray:
@@ -53,6 +55,27 @@ def straightness(crack: Crack) -> float:
     """Returns 1 for a main branch that is nearly ruled, down to 0 for one that wanders freely."""
     main = branches(crack.centreline)[0]
     return float(np.interp(_wander(main, len(main))[0] / path_length(main), FREE_WANDER, (1, 0)))
+
+
+def in_line_with(crack: Crack, joints: list[np.ndarray]) -> float:
+    """Returns 1 for a nearly straight find that joints carry on for its own length, down to 0."""
+    points = np.concatenate(branches(crack.centreline))
+    middle = points.mean(axis=0)
+    variances, axes = np.linalg.eigh(np.cov((points - middle).T))
+    span_px, length_px = math.sqrt(12 * variances[1]), 0.0
+    if variances[0] > (PIECE_WANDER * span_px) ** 2:
+        return 0.0
+    for joint in joints:
+        aside, along = ((joint - middle) @ axes).T
+        slack = crack.width_px + 4 + IN_LINE_SLOPE * abs(along)
+        is_parallel = np.ptp(aside) < 2 * IN_LINE_SLOPE * np.ptp(along) + 4
+        if (
+            is_parallel
+            and (abs(aside) < slack).all()
+            and abs(along).min() < IN_LINE_SPANS * span_px
+        ):
+            length_px += np.ptp(along)
+    return min(length_px / span_px, 1)
 
 
 def _wander(points: np.ndarray, window: int) -> np.ndarray:

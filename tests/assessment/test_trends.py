@@ -179,4 +179,4 @@ def test_a_crack_that_was_only_doubted_is_neither_new_nor_gone(site, monkeypatch
     monkeypatch.setattr(detector, "probability", lambda found, weights: next(verdicts))
     monkeypatch.setattr(photo_graph, "may_have_line", lambda *view: False)
     history(site, [4, 4, 4])
-    assert trend(site)["trend"] == "unknown"
+    assert trend(site, {"detection": {"texture": None}})["trend"] == "unknown"

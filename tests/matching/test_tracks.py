@@ -33,7 +33,7 @@ def test_the_id_outlasts_pieces_a_branch_a_missed_year_a_late_upload_a_move_and_
     path = line(420)
     visit(site, 2021, cracked(4, path[300:1300]))
     first = trend(site)["track_id"]
-    visit(site, 2022, cracked(4, path[:700], cracked(4, path[1050:])))
+    visit(site, 2022, cracked(4, path[:550], cracked(4, path[1150:])))
     visit(site, 2023, surface(1))
     branch = line(150, 1.6, seed=1)
     visit(site, 2024, cracked(4, branch - branch[0] + path[800], cracked(4, path)))

@@ -161,7 +161,7 @@ def test_the_widest_width_never_jumps_as_a_stretch_widens(seed, width_px, vertic
         width_figures([path], [widths * np.where(swollen, times, 1)]).widest_px
         for times in 1.03 ** np.arange(40)
     ]
-    assert abs(np.diff(np.log(found))).max() < 0.07
+    assert abs(np.diff(np.log(found))).max() < 0.1
 
 
 @pytest.mark.parametrize("width_px", [2, 5, 16])

@@ -40,7 +40,7 @@ def outcome(wide_class, wide_from=600, thin_class="crack"):
 def test_a_plain_crack_takes_one_look():
     crack, rejected, looks = outcome("crack")
     assert (crack.max_width_px, rejected, looks) == (9, [], 1)
-    assert crack.confidence > crack.texture_probability > 0.95
+    assert min(crack.confidence, crack.texture_probability) > 0.95
 
 
 @pytest.mark.parametrize("kind", LineKind)

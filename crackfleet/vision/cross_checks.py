@@ -1,0 +1,81 @@
+"""Corrects the second look's answers by what can be measured, which the network only guesses at."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from crackfleet.geometry import normals, path_length, vertices
+from crackfleet.records import CRACK, STAINED_CRACK, STRETCH_CLASSES, Crack, LineKind
+from crackfleet.vision.second_look import Look
+
+# Each pair gives the values from which a check starts to count, and from which it counts in full.
+BLACK = 0.68, 0.8  # no stain or shadow takes this share of the light, right across its width
+UNEVEN = 0.1, 0.05  # no stain's width varies by so small a share
+SMOOTH = 0.02, 0.013  # no crack keeps this near to a smooth curve, as a share of its width
+EDGE_PX = 20, 6  # so near the photo's edge, half of a view is only its mirror image
+CURVE_PX, CURVE_WIDTHS = 80, 8
+AROUND_PX, AROUND_WIDTHS, FEWEST_POINTS = 50, 5, 8
+_ACROSS = np.array([-0.3, 0.3, -1.2, 1.2], np.float32)  # in widths: two spots within, two beside
+_CRACK, _STAINED, _STAIN, _SHADOW, _MARK = map(
+    STRETCH_CLASSES.index, (CRACK, STAINED_CRACK, LineKind.STAIN, LineKind.SHADOW, LineKind.MARK)
+)
+
+
+def cross_checked(look: Look, grey: np.ndarray, find: Crack, is_blurred: bool) -> Look:
+    """Returns a look at one find. In a blurred photo, every crack is as soft as a shadow."""
+    paths, widths = vertices(find)
+    points, every = np.concatenate(paths), np.concatenate(widths)
+    across = np.concatenate([normals(path) for path in paths])
+
+    is_smooth = _ramp(_roughness_px(paths[0], find.width_px) / find.width_px, SMOOTH)
+
+    def checked(spot: np.ndarray, width_px: float) -> np.ndarray:
+        shares, wrong = look(spot, width_px).copy(), np.zeros(len(STRETCH_CLASSES))
+        is_even = 0.0
+        near = np.hypot(*(points - spot).T) < max(AROUND_PX, AROUND_WIDTHS * width_px)
+        if (near := near & np.isfinite(every)).sum() >= FEWEST_POINTS:
+            darkness = _darkness(grey, points[near], across[near], width_px)
+            wrong[[_STAINED, _STAIN, _SHADOW]] = _ramp(darkness, BLACK)
+            is_even = _ramp(np.median(abs(every[near] / width_px - 1)), UNEVEN)
+            wrong[_STAIN] = max(wrong[_STAIN], is_even)
+        wrong[_SHADOW] = max(wrong[_SHADOW], is_blurred)
+        moved = shares * wrong
+        shares -= moved
+        shares[_CRACK] += moved.sum()
+        edge_px = min(*spot, *(np.array(grey.shape[::-1]) - 1 - spot))
+        unseen = _ramp(edge_px, EDGE_PX) * max(0.5 - shares[_CRACK], 0)
+        shares[_CRACK] += 2 * unseen
+        shares[[_CRACK, _MARK]] += np.array([-1, 1]) * shares[_CRACK] * is_smooth * is_even
+        return shares / shares.sum()
+
+    return checked
+
+
+def _ramp(value: float, ends: tuple[float, float]) -> float:
+    return min(max((value - ends[0]) / (ends[1] - ends[0]), 0), 1)
+
+
+def _roughness_px(points: np.ndarray, width_px: float) -> float:
+    """Returns how far a line usually lies from the cubic that fits it nearby."""
+    spacing_px = path_length(points) / (len(points) - 1)
+    count = int(max(CURVE_PX, CURVE_WIDTHS * width_px) / max(spacing_px, 1)) | 1
+    if not FEWEST_POINTS < count < len(points):
+        return math.inf
+    powers = np.vander(np.linspace(-1, 1, count), 4)
+    fitted = np.linalg.pinv(powers)[-1] @ sliding_window_view(points, count, axis=0).swapaxes(1, 2)
+    middles = slice(count // 2, -(count // 2))
+    return float(
+        np.median(abs(((points[middles] - fitted) * normals(points)[middles]).sum(axis=1)))
+    )
+
+
+def _darkness(grey: np.ndarray, points: np.ndarray, across: np.ndarray, width_px: float) -> float:
+    """Returns the share of light that a line of this width takes, at the paler of its edges."""
+    spots = points[:, None] + across[:, None] * (_ACROSS * width_px + [0, 0, -2, 2])[:, None]
+    greys = cv2.remap(
+        grey, spots.astype(np.float32), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+    )
+    usual = np.median(greys, axis=0)
+    return float(1 - usual[:2].max() / max(usual[2:].min(), 1))
