@@ -69,7 +69,9 @@ segmenter: $(INSTALLED)
 	$(BIN)/crackfleet train segmenter $(SETS) \
 		--config configs/segmenter.yaml --out build/first-round
 	$(BIN)/crackfleet train segmenter $(SETS) --from build/first-round \
-		--config configs/segmenter-second-round.yaml --out crackfleet/models/segmenter
+		--config configs/segmenter-second-round.yaml --out build/second-round
+	$(BIN)/crackfleet train segmenter $(SETS) --from build/second-round \
+		--config configs/segmenter-third-round.yaml --out crackfleet/models/segmenter
 
 texture: $(INSTALLED)
 	$(BIN)/python -m benchmarks.broken_concrete "$(DATA)" build/broken-concrete

@@ -53,6 +53,8 @@ class SegmenterTraining(Section):
     crop_px: int = Field(default=192, ge=64, le=1024, multiple_of=16)
     learning_rate: PositiveFloat = 0.003
     fine_tuning_share: float = Field(default=0.15, gt=0, le=1)  # of the steps and the rate
+    start_share: float = Field(default=0, ge=0, lt=1)  # of the old weights, in a fine-tuned model
+    refit_judge: bool = True  # if false, a fine-tuned model keeps the old judge
     overlays: PositiveInt = 3000  # generated cracks, and as many look-alikes, on each worker
     loaders: int = Field(default=0, ge=0)  # processes that cut crops; a GPU needs a dozen
     seed: int = Field(default=0, ge=0)

@@ -12,12 +12,16 @@ from crackfleet.vision.second_look import Look
 
 # Each pair gives the values from which a check starts to count, and from which it counts in full.
 BLACK = 0.68, 0.8  # no stain or shadow takes this share of the light, right across its width
+DARK = 0.4, 0.55  # a crack that takes this share is open that wide, and not just stained
+PALE = 0.32, 0.22  # a gap is dark, so a crack that swells and takes no more than this is stained
 UNEVEN = 0.1, 0.05  # no stain's width varies by so small a share
 SMOOTH = 0.02, 0.013  # no crack keeps this near to a smooth curve, as a share of its width
 EDGE_PX = 20, 6  # so near the photo's edge, half of a view is only its mirror image
+WIDE_PX, WIDER_RATIO = 4.5, 1.4  # a stretch swells past this width and this multiple of the median
 CURVE_PX, CURVE_WIDTHS = 80, 8
 AROUND_PX, AROUND_WIDTHS, FEWEST_POINTS = 50, 5, 8
 _ACROSS = np.array([-0.3, 0.3, -1.2, 1.2], np.float32)  # in widths: two spots within, two beside
+_SWAP = np.array([-1, 1])
 _CRACK, _STAINED, _STAIN, _SHADOW, _MARK = map(
     STRETCH_CLASSES.index, (CRACK, STAINED_CRACK, LineKind.STAIN, LineKind.SHADOW, LineKind.MARK)
 )
@@ -37,7 +41,10 @@ def cross_checked(look: Look, grey: np.ndarray, find: Crack, is_blurred: bool) -
         near = np.hypot(*(points - spot).T) < max(AROUND_PX, AROUND_WIDTHS * width_px)
         if (near := near & np.isfinite(every)).sum() >= FEWEST_POINTS:
             darkness = _darkness(grey, points[near], across[near], width_px)
-            wrong[[_STAINED, _STAIN, _SHADOW]] = _ramp(darkness, BLACK)
+            wrong[[_STAIN, _SHADOW]] = _ramp(darkness, BLACK)
+            wrong[_STAINED] = _ramp(darkness, DARK)
+            if width_px > max(WIDE_PX, WIDER_RATIO * find.width_px):
+                shares[[_CRACK, _STAINED]] += _SWAP * shares[_CRACK] * _ramp(darkness, PALE)
             is_even = _ramp(np.median(abs(every[near] / width_px - 1)), UNEVEN)
             wrong[_STAIN] = max(wrong[_STAIN], is_even)
         wrong[_SHADOW] = max(wrong[_SHADOW], is_blurred)
@@ -47,7 +54,7 @@ def cross_checked(look: Look, grey: np.ndarray, find: Crack, is_blurred: bool) -
         edge_px = min(*spot, *(np.array(grey.shape[::-1]) - 1 - spot))
         unseen = _ramp(edge_px, EDGE_PX) * max(0.5 - shares[_CRACK], 0)
         shares[_CRACK] += 2 * unseen
-        shares[[_CRACK, _MARK]] += np.array([-1, 1]) * shares[_CRACK] * is_smooth * is_even
+        shares[[_CRACK, _MARK]] += _SWAP * shares[_CRACK] * is_smooth * is_even
         return shares / shares.sum()
 
     return checked

@@ -19,7 +19,7 @@ from crackfleet.vision.cross_checks import cross_checked
 from crackfleet.vision.joining import joined
 from crackfleet.vision.judge import JUDGE, evidence, probability
 from crackfleet.vision.measure import measure
-from crackfleet.vision.quality import assess, contrast_of
+from crackfleet.vision.quality import assess, busyness, contrast_of
 from crackfleet.vision.runtimes import choose_runtime
 from crackfleet.vision.second_look import Look, SecondLook
 from crackfleet.vision.segment import segment
@@ -35,12 +35,12 @@ MOST_LOOKED_AT = 64  # of a photo's finds, the widest; the judge alone decides o
 WORTH_A_LOOK, WIDE_PX = 0.3, 4  # a find that the judge gives less is looked at only if it is wide
 # A larger photo holds more short look-alikes, so a line that spans less than this share of its
 # longer side loses log odds: this many for each factor of e, and this many more if it is straight.
-SHORT_SHARE, SHORT_WEIGHT, STRAIGHT_WEIGHT = 0.3, 1.2, 4.0
+SHORT_SHARE, SHORT_WEIGHT, STRAIGHT_WEIGHT = 0.3, 1.2, 2.0
 SHORT_PX, MOST_DOUBT = 1400, 4.0  # a longer line is never short, and a sure one outlasts the doubt
-IN_LINE_WEIGHT = 3.0
-# A thin find under this share of the photo's widest crack is minor. It is not surveyed, and gets no
-# look at all if the judge is this sure of it.
-MINOR_SHARE, SURE_MINOR = 0.6, 0.95
+IN_LINE_WEIGHT, SCENE_WEIGHT = 3.0, 2.0  # lost in line with joints, and in a landscape
+# A thin find is minor if it is under this share of a crack with these log odds. It is not surveyed,
+# and gets no look at all if the judge is this sure of it.
+MINOR_SHARE, SURE_ODDS, SURE_MINOR = 0.6, 2.5, 0.95
 BROKEN_SHARE = 0.09  # of the photo's longer side; less is as often a ragged joint or a chip
 
 type Colour = Callable[[], np.ndarray]  # gives the photo in RGB, at any size, once it is needed
@@ -94,8 +94,9 @@ class Detector:
         finds = _widest_first(self._off_joints(grey, logits, contrast, rejected))
         likely = list(self._likely(grey, colour, quality, finds, rejected))
         joints = [line.points for line in rejected if line.kind is LineKind.JOINT]
+        scene = SCENE_WEIGHT * busyness(grey) if likely else 0
         for crack in joined(grey, likely):
-            odds = logit(crack.confidence) - _doubt(crack, grey.shape, joints)
+            odds = logit(crack.confidence) - _doubt(crack, grey.shape, joints) - scene
             confidence = float(expit(odds))
             if confidence < settings.min_confidence or crack.length_px < settings.min_length_px:
                 rejected += _unnamed(crack)
@@ -125,7 +126,8 @@ class Detector:
                 crack, lines = SecondLook(find, own, self._settings.veto_below).outcome(is_minor)
                 rejected += lines
             if crack and crack.confidence >= self._settings.min_confidence:
-                widest_px = max(widest_px, crack.max_width_px)
+                if logit(crack.confidence) - _doubt(crack, grey.shape, []) > SURE_ODDS:
+                    widest_px = max(widest_px, crack.max_width_px)
                 yield crack
             elif crack:
                 rejected += _unnamed(crack)

@@ -22,6 +22,9 @@ SHAKEN, SHAKEN_FINEST_PX = 0.55, 8.0  # a moving camera leaves one direction thi
 HAZE_FROM_PIXELS = 1_000_000
 LEAST_CONTRAST, HAZY_CONTRAST, CLEAR_CONTRAST = 0.4, 0.6, 0.8
 DIAGONAL = 1.2  # a diagonal step is longer, and finds this much more contrast
+# A wall's shapes of 16 to 64 px have less than the first median contrast, and a landscape's more
+# than the second. A smaller photo than this may be filled by one crack.
+BUSY, SCENE_PX = (0.032, 0.042), 1024
 ONLY_NOISE = 1.15  # noise has more contrast in each finer octave
 
 
@@ -95,3 +98,13 @@ def _patches(grey: np.ndarray) -> np.ndarray:
     )
     patches = [grey[y : y + PATCH_PX, x : x + PATCH_PX] for y in tops for x in lefts]
     return np.array(patches, np.float32)
+
+
+def busyness(grey: np.ndarray) -> float:
+    """Returns 0 for a photo that is mostly one surface, up to 1 for a landscape."""
+    if min(grey.shape) < SCENE_PX:
+        return 0.0
+    small = cv2.resize(grey[::4, ::4], None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    shades = np.log(small.astype(np.float32) + 12)
+    shapes = cv2.GaussianBlur(shades, (0, 0), 1) - cv2.GaussianBlur(shades, (0, 0), 4)
+    return float(np.interp(np.median(abs(shapes)), BUSY, (0, 1)))

@@ -32,7 +32,7 @@ PLAIN_ODDS = 1.5  # a find that is no wider at its widest, and gets these log od
 WEAK_ODDS = 0.7  # a stretch with less has no width, so that its doubt cannot sink the whole crack
 BROKEN = 0.8  # a rejected line is called broken concrete only if that is this likely
 STRETCH_PX, STRETCH_WIDTHS = 100, 8  # one look speaks for the longer of these
-MOST_SURVEYED, MOST_TURNS = 6, 5
+MOST_SURVEYED, MOST_TURNS = 6, 8
 # Two stretches are 1 unlike if they are one stretch apart, and this much if one is e times as wide.
 WIDTH_WEIGHT = 2
 SAME_STRETCH, OTHER_STRETCH = 0.7, 1.2

@@ -74,10 +74,14 @@ def _train_segmenter(
     history = fit(task, worker, on_checkpoint, resume).history
     if worker.rank:
         return None
+    for name, value in task.model.state_dict().items():
+        if weights and value.is_floating_point():
+            value.lerp_(weights[name].to(value.device), settings.start_share)
     rng = np.random.default_rng(settings.seed)
     files = export(task.model, [task.sample(rng)[0] for _ in range(CALIBRATION_BATCHES)])
     recipe = settings.model_dump(exclude={"credits"})
     recipe |= {"workers": worker.count, "fine_tuned": start is not None}
     bundle = make_bundle("segmenter", files, recipe, {"history": history}, settings.credits)
     known = [row for rows in indexes for row in rows if row.mask or row.cracked is not None]
-    return with_fitted_judge(bundle, known + clutter, start)
+    is_refitted = settings.refit_judge or not start
+    return with_fitted_judge(bundle, known + clutter if is_refitted else [], start)
