@@ -20,7 +20,7 @@ MIN_SIDE_PIXELS = 600
 MIN_AGREEMENT, BEYOND_CHANCE = 0.18, 5.5
 USUAL_STRAIN, MOST_STRAIN = 0.015, 0.25  # that the match leaves between the two strips
 ALIKE_PIXELS = 12  # this many neighbouring pixels of grain count as one
-STEPS = 3
+STEPS, LEAST_STIFFNESS = 3, 1e-3
 NOISE_ALLOWANCE = 1.5  # real sides are not flat, so they scatter by more than the fit says
 MOST_PIXELS = 12_000  # of a larger strip, every second row and column is used
 
@@ -123,7 +123,7 @@ def _fit(grains: list[np.ndarray], sides: np.ndarray, terms: np.ndarray) -> Move
         # Noise in one photo's slopes would slow the steps, so each is multiplied by the other's.
         normal = (own * weights) @ theirs.T
         normal = (normal + normal.T) / 2 + np.diag(stiffness)
-        if np.linalg.eigvalsh(normal)[0] <= 0:
+        if not np.linalg.eigvalsh(normal)[0] > LEAST_STIFFNESS:
             return None
         pull = (own + theirs) @ (weights * misfit) / 2 - stiffness * terms.T.ravel()
         terms += np.linalg.solve(normal, pull).reshape(2, 4).T

@@ -97,9 +97,11 @@ def _parts(path: np.ndarray, is_shared: np.ndarray) -> Iterator[np.ndarray]:
 
 def _frame(points: np.ndarray, pixel_px: float, side: float) -> tuple[np.ndarray, tuple[int, int]]:
     """Returns the homography from a strip along these points to their photo, and its size."""
-    x, y = (points[-1] - points[0]) / max(np.hypot(*(points[-1] - points[0])), 1e-6)
+    away = points - points[0]
+    farthest = away[np.hypot(*away.T).argmax()]  # not the last point, since a branch may be a loop
+    x, y = farthest / np.hypot(*farthest)
     turn = np.diag([pixel_px, pixel_px, 1]) @ np.array([[x, -y, 0], [y, x, 0], [0, 0, 1]])
-    laid = transform_points(points, np.linalg.pinv(turn))
+    laid = transform_points(points, np.linalg.inv(turn))
     corner = laid.min(axis=0) - (0, side)
     width, height = 4 * np.ceil((np.add(laid.max(axis=0), (1, side)) - corner) / 4).astype(int)
     return turn @ translation(corner), (int(width), int(height))

@@ -171,3 +171,9 @@ def test_haze_moves_a_width_by_less_than_its_error(detector, width_px):
     (clear,), (hazy,) = detector(grey), detector(to_grey((grey + grey.mean()) / 2))
     assert hazy.max_width_px == pytest.approx(clear.max_width_px, abs=hazy.width_error_px)
     assert width_px < 5 or hazy.max_width_px == pytest.approx(clear.max_width_px, rel=0.15)
+
+
+def test_wide_points_between_gaps_make_no_wide_stretch():
+    path, widths = np.column_stack([np.arange(0, 1600, 4.0), np.zeros(400)]), np.full(400, 2.0)
+    widths[200:] = np.tile([9, np.nan, np.nan, np.nan], 50)
+    assert width_figures([path], [widths]).widest_px == 2

@@ -5,7 +5,7 @@ import pytest
 from crackfleet.synthetic.cracks import draw_crack
 from crackfleet.synthetic.strokes import crack_path
 from crackfleet.synthetic.surfaces import concrete, to_grey
-from crackfleet.vision.quality import assess
+from crackfleet.vision.quality import assess, busyness
 
 SPOILT = {
     "defocused": ("blurred", lambda grey: cv2.GaussianBlur(grey, (0, 0), 4)),
@@ -54,3 +54,10 @@ def test_a_photo_that_shows_nothing_does_not_make_a_bridge_sound(site, level):
         None,
         40,
     )
+
+
+def test_a_landscape_is_busy_and_a_wall_with_a_wide_crack_is_not():
+    rng = np.random.default_rng(0)
+    fields = cv2.resize(rng.integers(60, 200, (24, 24), np.uint8), (1200, 1200), None, 0, 0, 0)
+    wall = draw_crack(concrete(rng, (1200, 1200)), crack_path(rng, (600, 600), 1, 1200), 30)
+    assert (busyness(fields), busyness(wall)) == (1, 0)

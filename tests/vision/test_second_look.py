@@ -11,6 +11,7 @@ from crackfleet.synthetic.marks import pen, spray
 from crackfleet.synthetic.strokes import blur, coverage, crack_path
 from crackfleet.synthetic.surfaces import concrete, to_grey
 from crackfleet.texture.views import cut_views
+from crackfleet.vision.cross_checks import cross_checked
 from crackfleet.vision.measure import measured_crack
 from crackfleet.vision.second_look import SecondLook
 
@@ -122,3 +123,17 @@ def test_the_colours_of_a_photo_without_a_find_are_never_decoded(detector):
     assert not calls
     assert detector(wall(0)[0], colours)
     assert calls == [1]
+
+
+@pytest.mark.parametrize(
+    ("darkness", "says", "stays"),
+    [(0.2, "crack", "stained_crack"), (0.6, "stained_crack", "crack")],
+)
+def test_a_swelling_is_a_stain_if_it_is_pale_and_a_gap_if_it_is_dark(darkness, says, stays):
+    path = np.column_stack([np.arange(0, 900, 4.0), np.full(225, 200)])
+    find = measured_crack([path], [np.where(path[:, 0] < 600, 2.0, 9.0)], 0.95, 0.95)
+    grey = np.full(SHAPE, 200, np.uint8)
+    grey[196:205, 600:] = 200 * (1 - darkness)
+    shares = np.array([float(name == says) for name in STRETCH_CLASSES])
+    look = cross_checked(lambda *_: shares, grey, find, False)
+    assert STRETCH_CLASSES[look(np.array([750, 200]), 9).argmax()] == stays

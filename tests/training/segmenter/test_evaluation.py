@@ -1,8 +1,9 @@
 import cv2
 import numpy as np
 import pytest
+from safetensors.numpy import load
 
-from crackfleet.bundles import load_bundle
+from crackfleet.bundles import WEIGHTS, load_bundle
 from crackfleet.errors import BadFileError, UsageError
 from crackfleet.settings import SegmenterTraining, Settings
 from crackfleet.training.labels import read_index
@@ -68,3 +69,16 @@ def test_fine_tuning_starts_from_the_shipped_model_and_is_compared_with_it(tmp_p
     assert both["shipped"]["model_version"] != both["new"]["model_version"]
     assert both["new"]["centreline_f1"] > 0.9
     assert bundle.card.credits == load_bundle("segmenter").card.credits
+
+
+def test_fine_tuning_can_keep_the_old_judge_and_a_share_of_the_old_weights(tmp_path):
+    def tuned(**recipe):
+        brief = SegmenterTraining(epochs=1, steps_per_epoch=7, overlays=2, batch_size=2, **recipe)
+        return segmenter_trainer([index], [], brief, "shipped")(Worker(), lambda *_: None, None)
+
+    index, old = write_index(tmp_path), load_bundle("segmenter")
+    bundles = old, tuned(), tuned(start_share=0.25, refit_judge=False, loaders=1)
+    before, after, mixed = (load(one.files[WEIGHTS])["head.weight"] for one in bundles)
+    assert abs(after - before).max() > 1e-4
+    assert mixed == pytest.approx(0.25 * before + 0.75 * after, abs=1e-6)
+    assert bundles[2].files["judge.json"] == old.files["judge.json"]
