@@ -5,6 +5,7 @@ they are. The baseline is as early as possible, so that errors do not pile up fr
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Literal, NamedTuple
@@ -17,7 +18,7 @@ from crackfleet.geometry import transform_points, zoom_at
 from crackfleet.matching.comparison import CrackPair, StoredCrack
 from crackfleet.matching.outlines import FINER, Outline
 from crackfleet.matching.tracks import Sighting, Track
-from crackfleet.records import CrackChange
+from crackfleet.records import CrackChange, StretchChange
 
 LOOK_BACK = 5  # readings; the grain weathers, so an older one is a poor baseline
 SAME_STRETCH = 0.8  # a view that shows less than this share of a crack is a poorer one
@@ -67,6 +68,33 @@ def _stored(sighting: Sighting) -> StoredCrack:
     return StoredCrack(photo.kept_in, photo.key, photo.surface.shape, sighting.crack)
 
 
+def _stretches(
+    baseline: Baseline, known: Mapping[str, CrackChange]
+) -> dict[Sighting, list[StretchChange]]:
+    """Returns the compared stretches of each later sighting.
+
+    A crack may also have been laid on a line that runs beside its earlier self. Their grain does not
+    agree, so such a stretch gives way to one whose grain does.
+    """
+    changes = defaultdict[Sighting, list[CrackChange]](list)
+    for sighting, pair in baseline.pairs:
+        changes[sighting].append(known[pair.fingerprint()])
+
+    def gives_way(one: StretchChange, other: StretchChange) -> bool:
+        overlap = 2 * math.hypot(one.x - other.x, one.y - other.y) < one.length_px + other.length_px
+        return overlap and not one.opening and bool(other.opening)
+
+    return {
+        sighting: [
+            one
+            for change in own
+            for one in change.stretches
+            if not any(gives_way(one, s) for c in own if c is not change for s in c.stretches)
+        ]
+        for sighting, own in changes.items()
+    }
+
+
 class TrackChanges:
     """These are a track's measured changes, in the pixels of its reference photo."""
 
@@ -74,11 +102,12 @@ class TrackChanges:
         self._parents = {later: baseline.outline for later, baseline in own.items()}
         # Each table has a row for each stretch: x, y, reach, change, noise and bias.
         self._tables: dict[tuple[Outline, Measure], np.ndarray] = {}
-        for (later, baseline), measure in product(own.items(), ("widening", "opening", "sliding")):
+        found = {later: _stretches(baseline, known) for later, baseline in own.items()}
+        for later, measure in product(own, ("widening", "opening", "sliding")):
             rows = []
-            for sighting, pair in baseline.pairs:
+            for sighting, stretches in found[later].items():
                 to_reference = later.to_reference[sighting]
-                for stretch in known[pair.fingerprint()].stretches:
+                for stretch in stretches:
                     middle, one = np.array([stretch.x, stretch.y]), getattr(stretch, measure)
                     if one and math.isfinite(zoom := zoom_at(to_reference, middle)):
                         sizes = (
@@ -127,6 +156,10 @@ class TrackChanges:
         noise, bias = rows[known, 4:].T
         weights = np.bincount(index[known]) / known.sum()
         return math.hypot(luck * np.mean(noise) * math.sqrt(weights @ weights), np.mean(bias))
+
+    def errors_along(self, later: Outline, measure: Measure, points: np.ndarray) -> np.ndarray:
+        """Returns the standard error of the change at each point, or NaN where it is unknown."""
+        return np.hypot(*self._at(later, measure, points)[0][:, 4:].T)
 
     def _route(self, first: Outline, last: Outline) -> dict[Outline, int]:
         """Returns the outlines whose changes, added or taken away, lead from one to another."""

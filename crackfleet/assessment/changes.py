@@ -15,6 +15,7 @@ TRIM = 0.15  # the share cut from each end of the sorted widths, for pores, cros
 # A stretch this long is judged alone if it changed this many times more than the whole crack.
 PART_PX, PART_MULTIPLE = 120, 1.3
 PART_SHARE = 0.55  # it holds what changed by this share of the most
+CLEAR_SHARE = 0.55  # of the mean error; the points with less are also judged alone
 LENGTH_PX, LENGTH_SHARE = 12, 0.08  # one standard error of a length, in pixels and as a share
 FAINT_SHARE = 0.25  # the error in a faint line's length, since it is found in pieces
 MIN_OWN_POINTS = 8
@@ -44,8 +45,8 @@ def widenings(
 ) -> list[Widening]:
     """Compares the latest outline with the earlier ones that share enough of its stretch.
 
-    Returns the widening of that stretch, and then that of the part that widened most, if one stands
-    out. Without an earlier outline to compare with, the list is empty.
+    Returns the widening of that stretch, and then those of the parts that widened most and that are
+    measured best, if they stand out. Without an earlier outline to compare with, the list is empty.
     """
     latest = outlines[-1]
     common, used = np.isfinite(latest.widths), {latest: np.zeros(len(latest.points))}
@@ -68,9 +69,14 @@ def widenings(
         errors = changes.errors(list(used), measure, latest.points[own], luck)
         return Widening(list(used), measure, latest.points[own], Series(widths, errors))
 
-    if part is None:
-        return [over(index)]
-    return [over(index), over(index[part], math.sqrt(1 + math.log(len(index) / len(part))))]
+    found = [over(index)]
+    if part is not None:
+        found.append(over(index[part], math.sqrt(1 + math.log(len(index) / len(part)))))
+    errors = changes.errors_along(latest, measure, latest.points[index])
+    clearest = index[errors < CLEAR_SHARE * errors.mean()]
+    if (latest.steps / latest.pixels)[clearest].sum() >= PART_PX:
+        found.append(over(clearest))
+    return found
 
 
 def lengths(outlines: Sequence[Outline]) -> Series:

@@ -191,7 +191,7 @@ def _measure(outlines: Sequence[Outline], evidence: Evidence) -> Growth:
 
 
 def _verdict(found: Sequence[Widening], evidence: Evidence) -> _Verdict:
-    """Judges the whole of a crack, unless the part that widened most has clearly grown."""
+    """Judges the whole of a crack, unless one of its parts has clearly grown."""
     own, *parts = found
     own = next((p for p in parts if has_risen(p.width, WIDTH_Z, evidence.allowances(p)[0])), own)
     years = evidence.years(own.outlines)
