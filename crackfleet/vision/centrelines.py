@@ -85,11 +85,15 @@ def _forest(cells: np.ndarray) -> coo_array:
     near = KDTree(cells[ends]).sparse_distance_matrix(tree, MAX_GAP, output_type="ndarray")
     end, other, distance = ends[near["i"]], near["j"], near["v"]
     towards, own = cells[other] - cells[end], piece[end] == piece[other]
-    heading = np.zeros(cells.shape)
-    behind = own & (distance <= HEADING_SPAN)
-    np.subtract.at(heading, end[behind], towards[behind])
-    along = (towards * heading[end]).sum(axis=1)
-    ahead = ~own & (along > MIN_GAP_COSINE * distance * np.hypot(*heading[end].T))
+
+    def lies_ahead(span: float) -> np.ndarray:
+        heading, behind = np.zeros(cells.shape), own & (distance <= span)
+        np.subtract.at(heading, end[behind], towards[behind])
+        along = (towards * heading[end]).sum(axis=1)
+        return along > MIN_GAP_COSINE * distance * np.hypot(*heading[end].T)
+
+    ahead = ~own & lies_ahead(HEADING_SPAN)
+    ahead &= (distance <= HEADING_SPAN) | lies_ahead(MAX_GAP)  # the very tip may turn aside
     pairs = np.concatenate([touching, np.stack([end[ahead], other[ahead]], axis=1)])
     return csgraph.minimum_spanning_tree(_graph(cells, pairs))
 

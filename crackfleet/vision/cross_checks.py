@@ -18,7 +18,8 @@ UNEVEN = 0.1, 0.05  # no stain's width varies by so small a share
 SMOOTH = 0.02, 0.013  # no crack keeps this near to a smooth curve, as a share of its width
 EDGE_PX = 20, 6  # so near the photo's edge, half of a view is only its mirror image
 WIDE_PX, WIDER_RATIO = 4.5, 1.4  # a stretch swells past this width and this multiple of the median
-CURVE_PX, CURVE_WIDTHS = 80, 8
+EDGE_SHARE = 0.75  # there a find is at least this likely a crack
+CURVE_PX, CURVE_WIDTHS, CURVES = 80, 8, 2
 AROUND_PX, AROUND_WIDTHS, FEWEST_POINTS = 50, 5, 8
 _ACROSS = np.array([-0.3, 0.3, -1.2, 1.2], np.float32)  # in widths: two spots within, two beside
 _SWAP = np.array([-1, 1])
@@ -32,13 +33,12 @@ def cross_checked(look: Look, grey: np.ndarray, find: Crack, is_blurred: bool) -
     paths, widths = vertices(find)
     points, every = np.concatenate(paths), np.concatenate(widths)
     across = np.concatenate([normals(path) for path in paths])
-
-    is_smooth = _ramp(_roughness_px(paths[0], find.width_px) / find.width_px, SMOOTH)
+    ends = np.cumsum([len(path) for path in paths])
 
     def checked(spot: np.ndarray, width_px: float) -> np.ndarray:
         shares, wrong = look(spot, width_px).copy(), np.zeros(len(STRETCH_CLASSES))
-        is_even = 0.0
-        near = np.hypot(*(points - spot).T) < max(AROUND_PX, AROUND_WIDTHS * width_px)
+        is_even, away_px = 0.0, np.hypot(*(points - spot).T)
+        near = away_px < max(AROUND_PX, AROUND_WIDTHS * width_px)
         if (near := near & np.isfinite(every)).sum() >= FEWEST_POINTS:
             darkness = _darkness(grey, points[near], across[near], width_px)
             wrong[[_STAIN, _SHADOW]] = _ramp(darkness, BLACK)
@@ -52,9 +52,12 @@ def cross_checked(look: Look, grey: np.ndarray, find: Crack, is_blurred: bool) -
         shares -= moved
         shares[_CRACK] += moved.sum()
         edge_px = min(*spot, *(np.array(grey.shape[::-1]) - 1 - spot))
-        unseen = _ramp(edge_px, EDGE_PX) * max(0.5 - shares[_CRACK], 0)
-        shares[_CRACK] += 2 * unseen
-        shares[[_CRACK, _MARK]] += _SWAP * shares[_CRACK] * is_smooth * is_even
+        unseen = _ramp(edge_px, EDGE_PX) * max(EDGE_SHARE - shares[_CRACK], 0)
+        shares[_CRACK] += unseen / (1 - EDGE_SHARE)
+        if is_even:
+            path = paths[np.searchsorted(ends, away_px.argmin(), side="right")]
+            is_smooth = _ramp(_roughness_px(path, spot, width_px) / width_px, SMOOTH)
+            shares[[_CRACK, _MARK]] += _SWAP * shares[_CRACK] * is_smooth * is_even
         return shares / shares.sum()
 
     return checked
@@ -64,12 +67,14 @@ def _ramp(value: float, ends: tuple[float, float]) -> float:
     return min(max((value - ends[0]) / (ends[1] - ends[0]), 0), 1)
 
 
-def _roughness_px(points: np.ndarray, width_px: float) -> float:
-    """Returns how far a line usually lies from the cubic that fits it nearby."""
+def _roughness_px(points: np.ndarray, spot: np.ndarray, width_px: float) -> float:
+    """Returns how far a line usually lies, around a spot, from the cubic that fits it nearby."""
     spacing_px = path_length(points) / (len(points) - 1)
     count = int(max(CURVE_PX, CURVE_WIDTHS * width_px) / max(spacing_px, 1)) | 1
     if not FEWEST_POINTS < count < len(points):
         return math.inf
+    at = np.hypot(*(points - spot).T).argmin()
+    points = points[max(at - CURVES * count, 0) : at + CURVES * count]
     powers = np.vander(np.linspace(-1, 1, count), 4)
     fitted = np.linalg.pinv(powers)[-1] @ sliding_window_view(points, count, axis=0).swapaxes(1, 2)
     middles = slice(count // 2, -(count // 2))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from crackfleet.bundles import Bundle
-from crackfleet.geometry import branches, path_length
+from crackfleet.geometry import branches, inside, path_length
 from crackfleet.records import SHARP_FINEST_PX, Crack, Flaw, LineKind, Quality, RejectedLine
 from crackfleet.vision.centrelines import trace
 from crackfleet.vision.contrast import BLOCK_PX
@@ -37,7 +37,9 @@ WORTH_A_LOOK, WIDE_PX = 0.3, 4  # a find that the judge gives less is looked at 
 # longer side loses log odds: this many for each factor of e, and this many more if it is straight.
 SHORT_SHARE, SHORT_WEIGHT, STRAIGHT_WEIGHT = 0.3, 1.2, 2.0
 SHORT_PX, MOST_DOUBT = 1400, 4.0  # a longer line is never short, and a sure one outlasts the doubt
-IN_LINE_WEIGHT, SCENE_WEIGHT = 3.0, 2.0  # lost in line with joints, and in a landscape
+CUT_PX = 4  # a line that comes this near to the edge runs out of the photo
+IN_LINE_WEIGHT = 3.0  # the log odds that a line loses if joints carry it on
+SCENE_PX, SCENE_WEIGHTS = (2, 6), (4.5, 2.5)  # those that it loses in a landscape, by its width
 # A thin find is minor if it is under this share of a crack with these log odds. It is not surveyed,
 # and gets no look at all if the judge is this sure of it.
 MINOR_SHARE, SURE_ODDS, SURE_MINOR = 0.6, 2.5, 0.95
@@ -94,9 +96,10 @@ class Detector:
         finds = _widest_first(self._off_joints(grey, logits, contrast, rejected))
         likely = list(self._likely(grey, colour, quality, finds, rejected))
         joints = [line.points for line in rejected if line.kind is LineKind.JOINT]
-        scene = SCENE_WEIGHT * busyness(grey) if likely else 0
+        scene = busyness(grey) if likely else 0
         for crack in joined(grey, likely):
-            odds = logit(crack.confidence) - _doubt(crack, grey.shape, joints) - scene
+            odds = logit(crack.confidence) - _doubt(crack, grey.shape, joints)
+            odds -= scene * np.interp(crack.max_width_px, SCENE_PX, SCENE_WEIGHTS)
             confidence = float(expit(odds))
             if confidence < settings.min_confidence or crack.length_px < settings.min_length_px:
                 rejected += _unnamed(crack)
@@ -146,7 +149,9 @@ class Detector:
 
 def _doubt(crack: Crack, shape: tuple[int, ...], joints: list[np.ndarray]) -> float:
     """Returns the log odds that a line loses for being short, straight or in line with joints."""
-    shortness = max(math.log(min(SHORT_SHARE * max(shape), SHORT_PX) / crack.length_px), 0)
+    is_cut = not inside(np.concatenate(branches(crack.centreline)), shape, CUT_PX).all()
+    length_px = crack.length_px * (1 + is_cut / 2)  # more of it lies beyond the photo's edge
+    shortness = max(math.log(min(SHORT_SHARE * max(shape), SHORT_PX) / length_px), 0)
     weight = SHORT_WEIGHT + STRAIGHT_WEIGHT * straightness(crack)
     return min(weight * shortness, MOST_DOUBT) + IN_LINE_WEIGHT * in_line_with(crack, joints)
 

@@ -21,6 +21,7 @@ FINEST_STEP_PX = 0.5  # between the samples of a profile
 REACH_IN_SAMPLES = 12  # the mask's half-width spans this many samples
 ROWS_AVERAGED = 3
 CHUNK_ROWS = 2048  # profiles read at once: enough to repay NumPy's overhead, and still in cache
+SPECK_SHARE = 0.08  # of a wide crack's width; anything thinner under its mask is a speck
 MIN_FLANK_PX = 2  # of surface on each side
 ERROR_PX, ERROR_SHARE = 0.5, 0.12
 
@@ -81,7 +82,8 @@ def _shifted(line: _SampledBranch, shifts_px: np.ndarray, shape: tuple[int, ...]
 
 def _trimmed(line: _SampledBranch, widths: np.ndarray) -> _Measured:
     """Cuts off the ends that have no dark line, since a wide crack's mask runs on past them."""
-    seen = np.flatnonzero(np.isfinite(widths))
+    speck_px = SPECK_SHARE * _median(np.nan_to_num(widths)) * (line.step_px > 1)
+    seen = np.flatnonzero(widths > speck_px)
     own = slice(seen[0], seen[-1] + 1) if len(seen) > 2 else slice(None)
     return line.part(own), widths[own]
 

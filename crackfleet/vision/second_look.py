@@ -23,7 +23,7 @@ type Look = Callable[[np.ndarray, float], np.ndarray]
 
 # A stretch is sure if it is this likely a crack of the measured width. More is asked of one that is
 # many times as wide as most of its find.
-SURE, SURE_AT_RATIOS = (0.8, 0.97), (3, 10)
+SURE, SURE_AT_RATIOS = (0.7, 0.97), (2.5, 10)
 SWOLLEN_RATIO = 1.5  # a stretch this many times as wide as the rest has a width only if it is sure
 POSSIBLE = 0.5  # the width of a likelier one is kept as a doubt
 # A stretch's log odds are its own, and these shares of the judge's and of like stretches'.
@@ -66,7 +66,8 @@ class SecondLook:
         """Returns what is left of the find as a crack, if anything, and the lines that are not."""
         find = self._find
         self._ask(np.array(find.widest_px), find.max_width_px)
-        if self._sure()[0] or (self._odds()[0] > PLAIN_ODDS and not self._swollen()[0]):
+        is_plain = self._sure()[0] or (self._odds()[0] > PLAIN_ODDS and not self._swollen()[0])
+        if is_plain and self._odds()[0] > self._least_odds:
             return self._with_verdict(find, 0), []
         self._survey(0 if is_minor else MOST_SURVEYED)
         for turn in range(MOST_TURNS, -1, -1):

@@ -105,7 +105,8 @@ def test_a_file_is_taken_as_saved_once_and_whole_or_not_at_all(site, tmp_path):
     assert state(site) == "medium"  # it had no scale
 
 
-def test_corrections_become_training_labels(site, tmp_path):
+def test_corrections_become_training_labels(site, tmp_path, monkeypatch):
+    monkeypatch.setattr("crackfleet.reporting.labels.is_held_out", lambda key: False)
     for seed in range(3):
         site.put(f"1/2026-05-04/{seed}.jpg", photo(seed))
     site.score()

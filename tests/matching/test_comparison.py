@@ -13,7 +13,7 @@ from crackfleet.synthetic.strokes import blur
 from crackfleet.synthetic.surfaces import to_grey
 from crackfleet.synthetic.visits import ViewVariation, revisit
 from crackfleet.vision.centrelines import Branch, Trace
-from crackfleet.vision.measure import measure
+from crackfleet.vision.measure import measure, measured_crack
 from tests.years import cracked, line, surface
 
 PATH = line(520, 0.1)
@@ -106,3 +106,15 @@ def test_a_side_that_stands_proud_is_within_the_error(shift_px, widths_px, darkn
     both = (draw_crack(wall, PATH, px, darkness) for wall, px in zip(walls, widths_px, strict=True))
     opening_px, error_px = mean(compared(*both, slant=slant), "opening")
     assert 2 < opening_px < 2 * error_px
+
+
+def test_a_crack_that_runs_in_a_loop_is_compared():
+    turns = np.linspace(0, 2 * np.pi, 50)
+    loop = (300 + 30 * np.column_stack([np.cos(turns), np.sin(turns)])).round()
+    grey, crack = draw_crack(surface(), loop, 3), measured_crack([loop], [np.full(50, 3.0)], 1, 1)
+    stored, own = (
+        StoredCrack("", PhotoKey("", ""), grey.shape, crack),
+        OpenCrop(crop(grey, [crack])),
+    )
+    (stretch,) = compare_pair(CrackPair(stored, stored, np.eye(3)), own, own).stretches
+    assert stretch.widening.px == 0

@@ -46,12 +46,18 @@ def old(released, tmp_path):
     return Site(tmp_path / "copy/archive", tmp_path / "copy/tables")
 
 
-def assert_whole(before, after):
-    """Every stored cell is still there. Only the wording of a bridge's reason has changed."""
+def assert_whole(before, after, remeasured=()):
+    """Every stored cell is still there. Only the wording of a bridge's reason has changed.
+
+    A column whose name holds one of the `remeasured` words must keep a value wherever it had one.
+    """
     for table, rows in before.items():
         assert len(after[table]) == len(rows)
         for was, now in zip(rows, after[table], strict=True):
             for column in was.keys() - {"priority_reason"}:
+                if any(word in column for word in remeasured):
+                    assert (now[column] is None) == (was[column] is None)
+                    continue
                 is_float = isinstance(was[column], float)
                 assert now[column] == (
                     pytest.approx(was[column], abs=1e-6) if is_float else was[column]
@@ -73,7 +79,11 @@ def test_old_tables_are_read_without_a_change(old, tmp_path):
 def test_old_tables_are_migrated_whole_and_go_on(old):
     before = old.snapshot()
     old.score()
-    assert_whole(before, old.snapshot())
+    assert_whole(before, after := old.snapshot(), ("_per_year", "years_to"))
+    was, now = (
+        [row["width_rate_mm_per_year"] or 0 for row in one["trends"]] for one in (before, after)
+    )
+    assert now == pytest.approx(was, rel=0.1)  # growth is measured again, from the stored crops
     assert (Tables(old.tables).format(), old.score().bridges) == (2, 0)
     for bridge, width_px in (("widening", 10), ("dismissed", 5)):
         visit(old, 2022, cracked(width_px), bridge=bridge)

@@ -130,7 +130,7 @@ def test_the_colours_of_a_photo_without_a_find_are_never_decoded(detector):
     [(0.2, "crack", "stained_crack"), (0.6, "stained_crack", "crack")],
 )
 def test_a_swelling_is_a_stain_if_it_is_pale_and_a_gap_if_it_is_dark(darkness, says, stays):
-    path = np.column_stack([np.arange(0, 900, 4.0), np.full(225, 200)])
+    path = np.column_stack([np.arange(0, 900, 4.0), np.resize([199.5, 200.5], 225)])
     find = measured_crack([path], [np.where(path[:, 0] < 600, 2.0, 9.0)], 0.95, 0.95)
     grey = np.full(SHAPE, 200, np.uint8)
     grey[196:205, 600:] = 200 * (1 - darkness)
