@@ -73,8 +73,8 @@ def _stretches(
 ) -> dict[Sighting, list[StretchChange]]:
     """Returns the compared stretches of each later sighting.
 
-    A crack may also have been laid on a line that runs beside its earlier self. Their grain does not
-    agree, so such a stretch gives way to one whose grain does.
+    A crack may also have been laid on a line that runs beside its earlier self. Their grain does
+    not agree, so such a stretch gives way to one whose grain does.
     """
     changes = defaultdict[Sighting, list[CrackChange]](list)
     for sighting, pair in baseline.pairs:

@@ -150,7 +150,7 @@ class Detector:
 def _doubt(crack: Crack, shape: tuple[int, ...], joints: list[np.ndarray]) -> float:
     """Returns the log odds that a line loses for being short, straight or in line with joints."""
     is_cut = not inside(np.concatenate(branches(crack.centreline)), shape, CUT_PX).all()
-    length_px = crack.length_px * (1 + is_cut / 2)  # more of it lies beyond the photo's edge
+    length_px = crack.length_px * (1 + is_cut)  # about as much again lies beyond the photo's edge
     shortness = max(math.log(min(SHORT_SHARE * max(shape), SHORT_PX) / length_px), 0)
     weight = SHORT_WEIGHT + STRAIGHT_WEIGHT * straightness(crack)
     return min(weight * shortness, MOST_DOUBT) + IN_LINE_WEIGHT * in_line_with(crack, joints)

@@ -79,4 +79,4 @@ def _sustained(
         best = max(best, _Stretch(min(width_px, length_px / slenderness), middle))
         if width_px * slenderness <= length_px or count == len(branch.widths):
             return best
-        stretch_px = min(1.2 * stretch_px, width_px * slenderness + branch.spacing_px)
+        stretch_px *= 1.1
