@@ -40,6 +40,7 @@ SHORT_PX, MOST_DOUBT = 1400, 4.0  # a longer line is never short, and a sure one
 CUT_PX = 4  # a line that comes this near to the edge runs out of the photo
 IN_LINE_WEIGHT = 3.0  # the log odds that a line loses if joints carry it on
 SCENE_PX, SCENE_WEIGHTS = (2, 6), (4.5, 2.5)  # those that it loses in a landscape, by its width
+LARGE_SHARES = 0.3, 0.5  # of the photo's side; neither doubt may cost a longer line
 # A thin find is minor if it is under this share of a crack with these log odds. It is not surveyed,
 # and gets no look at all if the judge is this sure of it.
 MINOR_SHARE, SURE_ODDS, SURE_MINOR = 0.6, 2.5, 0.95
@@ -98,8 +99,7 @@ class Detector:
         joints = [line.points for line in rejected if line.kind is LineKind.JOINT]
         scene = busyness(grey) if likely else 0
         for crack in joined(grey, likely):
-            odds = logit(crack.confidence) - _doubt(crack, grey.shape, joints)
-            odds -= scene * np.interp(crack.max_width_px, SCENE_PX, SCENE_WEIGHTS)
+            odds = logit(crack.confidence) - _doubt(crack, grey.shape, joints, scene)
             confidence = float(expit(odds))
             if confidence < settings.min_confidence or crack.length_px < settings.min_length_px:
                 rejected += _unnamed(crack)
@@ -129,7 +129,7 @@ class Detector:
                 crack, lines = SecondLook(find, own, self._settings.veto_below).outcome(is_minor)
                 rejected += lines
             if crack and crack.confidence >= self._settings.min_confidence:
-                if logit(crack.confidence) - _doubt(crack, grey.shape, []) > SURE_ODDS:
+                if logit(crack.confidence) - _doubt(crack, grey.shape, [], 0) > SURE_ODDS:
                     widest_px = max(widest_px, crack.max_width_px)
                 yield crack
             elif crack:
@@ -147,13 +147,16 @@ class Detector:
                 yield rest
 
 
-def _doubt(crack: Crack, shape: tuple[int, ...], joints: list[np.ndarray]) -> float:
-    """Returns the log odds that a line loses for being short, straight or in line with joints."""
+def _doubt(crack: Crack, shape: tuple[int, ...], joints: list[np.ndarray], scene: float) -> float:
+    """Returns the log odds that a line loses for its shortness and for its surroundings."""
     is_cut = not inside(np.concatenate(branches(crack.centreline)), shape, CUT_PX).all()
     length_px = crack.length_px * (1 + is_cut)  # about as much again lies beyond the photo's edge
     shortness = max(math.log(min(SHORT_SHARE * max(shape), SHORT_PX) / length_px), 0)
     weight = SHORT_WEIGHT + STRAIGHT_WEIGHT * straightness(crack)
-    return min(weight * shortness, MOST_DOUBT) + IN_LINE_WEIGHT * in_line_with(crack, joints)
+    around = IN_LINE_WEIGHT * in_line_with(crack, joints)
+    around += scene * float(np.interp(crack.max_width_px, SCENE_PX, SCENE_WEIGHTS))
+    is_small = float(np.interp(crack.length_px / max(shape), LARGE_SHARES, (1, 0)))
+    return min(weight * shortness, MOST_DOUBT) + is_small * around
 
 
 def _without_chips(lines: list[RejectedLine], shape: tuple[int, ...]) -> list[RejectedLine]:

@@ -18,6 +18,7 @@ MAX_WANDER = 0.135  # root mean square distance from a straight line, in vertex 
 RULED_SHARE = 0.7
 # A formwork line is ragged from close up, but over this length it strays by less than this share.
 LONG_PX, LONG_WANDER = 250, 0.005
+MOST_WANDER_PX = 5  # a long crack may keep within that share too, but not within this
 FREE_WANDER = 0.01, 0.02  # as shares of the length
 JOINT_WIDTHS = 2.5  # a joint that a crack runs into is at least this many times as wide
 RAGGED = 1.5  # such a joint may wander this many times as much as other ruled lines
@@ -45,7 +46,8 @@ def is_ruled(points: np.ndarray, leniency: float = 1.0) -> bool:
     if len(points) < MIN_POINTS:
         return False
     length_px, window = path_length(points), min(WINDOW, len(points))
-    if length_px > LONG_PX and _wander(points, len(points))[0] < LONG_WANDER * length_px:
+    most_px = min(LONG_WANDER * length_px, MOST_WANDER_PX)
+    if length_px > LONG_PX and _wander(points, len(points))[0] < most_px:
         return True
     allowed = leniency * MAX_WANDER * length_px / (len(points) - 1) * window / WINDOW
     return bool(np.mean(_wander(points, window) < allowed) >= RULED_SHARE)
