@@ -17,6 +17,7 @@ demo: $(INSTALLED)
 	$(BIN)/crackfleet demo
 
 test: $(INSTALLED)
+	$(BIN)/python -m compileall -q crackfleet
 	$(WITH_TOOLS) $(FRUGAL) $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 wheel: $(INSTALLED)

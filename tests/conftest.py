@@ -55,9 +55,9 @@ def fleet(tmp_path_factory):
     return site
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def cluster():
-    """One Ray for the whole run, with two logical GPUs. Yields its address."""
+    """Yields the address of a Ray with two logical GPUs. Left idle, it would slow other tests."""
     with connected(Cluster(), num_cpus=4, num_gpus=2, _memory=16 * 1024**3):
         import ray
 

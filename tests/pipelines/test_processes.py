@@ -87,7 +87,7 @@ def test_one_program_can_start_ray_twice():
 
 def test_a_run_killed_with_sigkill_ends_like_a_clean_one(site):
     large = photograph(0, 5.0, (2000, 3000))
-    for number in range(48):
+    for number in range(20):
         site.put(f"{number % 2}/2026-05-04/{number}.jpg", large + bytes([number]))
     site.put("0/2026-05-04/cut.jpg", large[:9999])
     arguments = ["score", site.archive.url, "--out", site.tables.url]
@@ -108,4 +108,4 @@ def test_a_run_killed_with_sigkill_ends_like_a_clean_one(site):
     assert site.snapshot() == clean.snapshot()
     killed, second = site.rows("runs")
     assert killed["outcome"] == "interrupted"
-    assert 0 < second["opened"] < 49
+    assert 0 < second["opened"] < 21

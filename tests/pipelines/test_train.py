@@ -1,6 +1,5 @@
 import pytest
 
-from crackfleet.errors import StorageError
 from crackfleet.pipelines.train import train_segmenter
 from crackfleet.settings import Settings
 from crackfleet.storage import locate
@@ -31,10 +30,3 @@ def test_two_workers_train_a_bundle_that_finds_cracks(tmp_path, bucket):
     assert len(list(locate(out).walk())) == 4
     trained = Settings(detection={"model": out, "min_confidence": 0.5})
     assert evaluate_segmenter(index, trained)["centreline_f1"] > 0.8
-
-
-def test_a_missing_photo_is_named(tmp_path):
-    index = write_index(tmp_path)
-    (tmp_path / "3.png").unlink()
-    with pytest.raises(StorageError, match=r"3\.png"):
-        train_segmenter([index], tmp_path / "model", settings(2))

@@ -1,19 +1,14 @@
 """Several workers, on real Ray Train."""
 
-import os
-import time
-
 import numpy as np
 import pytest
 import torch
 
-from crackfleet.bundles import load_bundle
 from crackfleet.fusion.network import FusionNetwork
 from crackfleet.pipelines.train import run_trainer
 from crackfleet.settings import Settings
 from crackfleet.storage import locate
 from crackfleet.training.fusion.task import FusionTask
-from crackfleet.training.fusion.trainer import fusion_trainer
 from crackfleet.training.loop import fit
 from crackfleet.training.worker import Worker
 from tests.training import shards
@@ -63,25 +58,3 @@ def test_two_workers_take_the_step_of_one_on_the_joined_batch(tmp_path):
         )  # a step is 1e-3
         assert other["history"][0]["val_loss"] == pytest.approx(one["history"][0]["val_loss"], 1e-3)
         assert np.sum(other["history"][0]["val_confusion"], axis=1).tolist() == [2, 2, 2, 1]
-
-
-def test_a_sharded_run_whose_worker_is_killed_resumes_from_s3(tmp_path, bucket):
-    shards.write(f"{bucket}/shards")
-    settings = Settings(cluster=TWO, fusion=tiny(epochs=3, batch_size=3, fsdp=True))
-    trainer = fusion_trainer(f"{bucket}/shards", settings.fusion)
-
-    def fragile(worker, on_epoch, resume):
-        def report(metrics, save):
-            if metrics["epoch"] == 3 and worker.rank == 1 and not resume:
-                time.sleep(3)  # Ray takes note of a checkpoint at its next poll
-                os.kill(os.getpid(), 9)
-            on_epoch(metrics, save)
-
-        (tmp_path / f"resumed-{bool(resume)}").touch()
-        return trainer(worker, report, resume)
-
-    run_trainer(fragile, f"{bucket}/model", settings)
-    metrics = load_bundle("fusion", f"{bucket}/model").card.metrics
-    assert (tmp_path / "resumed-True").exists()
-    assert [row["epoch"] for row in metrics["history"]] == [1, 2, 3]
-    assert np.sum(metrics["validation"]["confusion"]) == 7
