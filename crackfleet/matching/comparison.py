@@ -21,7 +21,7 @@ OPENING_PX, WIDTH_PX, WIDTH_NOISE_PX = 0.12, 0.15, 0.25
 WIDTH_SHARE = 0.03
 LIGHT_SHARE = 0.35  # of the width, for grain that does not agree at all, as in other light
 BLUR_SHARE, BLUR_OPENING = 0.25, 0.1  # of the blur that had to be made up
-SKIRT_PX = 6  # how much of a damp edge may be taken for the crack
+DAMP_PX = 2  # how much of a damp edge may still be taken for the crack
 UNKNOWN_AGREEMENT = 0.4
 
 
@@ -59,9 +59,9 @@ def compare_pair(pair: CrackPair, earlier: OpenCrop, later: OpenCrop) -> CrackCh
         width_px = max(strips.earlier.width_px, strips.later.width_px)
         sides = [sides_of(strip, width_px) for strip in strips[:2]]
         unlike = difference([own.relief for own in sides])
-        if not (widths := apparent_widths(strips, unlike)):
-            continue
         moved, axes = movement(sides, unlike.blur_px), strips.to_later[:2, :2] / strips.pixel_px
+        if not (widths := apparent_widths(strips, unlike, _agreement(moved))):
+            continue
         stretches.append(_stretch(strips, widths, unlike, moved, abs(shifts @ axes).max(axis=0)))
         if moved:
             way = np.sign(axes[:, 1] @ normals[0]) if normals else 1
@@ -85,13 +85,12 @@ def _stretch(
         errors = parallax_px(shift[0], widths), parallax_px(shift[1], widths, moved)
         biases = np.hypot(math.hypot(OPENING_PX, BLUR_OPENING * unlike.blur_px), errors)
         sliding, opening = map(measured, moved.jump, moved.error, biases, strict=True)
-    agreement = moved.agreement if moved else UNKNOWN_AGREEMENT
     bias_px = math.hypot(
         WIDTH_PX,
-        widths.wider * math.hypot(WIDTH_SHARE, LIGHT_SHARE * (1 - agreement)),
+        widths.wider * math.hypot(WIDTH_SHARE, LIGHT_SHARE * (1 - _agreement(moved))),
         (widths.change - widths.toned) / 2,
         BLUR_SHARE * unlike.blur_px,
-        SKIRT_PX * widths.skirt,
+        DAMP_PX * widths.damp,
         parallax_px(shift[1], widths),
     )
     least = np.median([0, widths.change, widths.toned])  # either may be the fair one
@@ -100,6 +99,10 @@ def _stretch(
     return StretchChange(
         x, y, length_px, measured(least, WIDTH_NOISE_PX, bias_px), opening, sliding
     )
+
+
+def _agreement(moved: Movement | None) -> float:
+    return moved.agreement if moved else UNKNOWN_AGREEMENT
 
 
 def _as_parallax(stretch: StretchChange) -> StretchChange:

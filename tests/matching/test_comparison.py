@@ -86,6 +86,25 @@ def test_weather_and_viewpoint_stay_within_the_errors(weather, seed):
         assert abs(change_px) < 2 * error_px + 0.3
 
 
+@pytest.mark.parametrize("side", [0, 1], ids=["earlier", "later"])
+@pytest.mark.parametrize("weather", ["haze", "damp"])
+@pytest.mark.parametrize("width_px", [2, 6])
+def test_weather_does_not_hide_a_crack_that_is_only_drawn_wider(width_px, weather, side):
+    walls = [cracked(width_px, PATH), cracked(width_px + 3, PATH)]
+    walls[side] = WEATHER[weather](walls[side], np.random.default_rng(1))
+    change_px, error_px = mean(compared(*walls), "widening")
+    assert change_px == pytest.approx(3, abs=0.5)
+    assert error_px < 0.6
+
+
+@pytest.mark.parametrize("width_px", [2, 4, 8])
+def test_a_narrow_damp_edge_after_a_broad_one_is_no_widening(width_px):
+    rng = np.random.default_rng(0)
+    walls = (damp(cracked(width_px, PATH), [PATH], px, 0.3, rng) for px in (15, 6))
+    change_px, error_px = mean(compared(*walls), "widening")
+    assert abs(change_px) < 2 * error_px
+
+
 def test_a_surface_without_grain_gives_a_width_and_no_opening():
     paint = np.full_like(surface(), 170)
     stretches = compared(cracked(3, PATH, paint), cracked(6, PATH, paint))
