@@ -74,7 +74,7 @@ def apparent_widths(pair: StripPair, change: Difference, agreement: float) -> Wi
     gains = change.gain, 1 / change.gain
     haze = _haze(change, views[1].darkness(0) / views[0].darkness(0), agreement)
     tones = (1, 1), (haze, 1 / haze), gains
-    widths = np.array([list(map(_View.widths, views, own)) for own in tones])
+    widths = np.array([list(map(_View.widths, views, own, strict=True)) for own in tones])
     both = np.isfinite(widths).all(axis=(0, 1))
     if both.sum() < FEWEST_POINTS:
         return None

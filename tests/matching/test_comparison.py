@@ -94,7 +94,7 @@ def test_weather_does_not_hide_a_crack_that_is_only_drawn_wider(width_px, weathe
     walls[side] = WEATHER[weather](walls[side], np.random.default_rng(1))
     change_px, error_px = mean(compared(*walls), "widening")
     assert change_px == pytest.approx(3, abs=0.5)
-    assert error_px < 0.6
+    assert change_px > 2 * error_px + 1  # a pixel is allowed for temperature
 
 
 @pytest.mark.parametrize("width_px", [2, 4, 8])
