@@ -119,7 +119,7 @@ class ClipMeasurer:
 
     def _measure(self, shot: _Shot) -> _Spot:
         logits = self._detector.logits(shot.grey)
-        found, rejected, _ = self._detector.sort(shot.grey, logits, lambda: shot.frame.rgb)
+        found, rejected, _ = self._detector.sort(shot.grey, lambda: shot.frame.rgb, logits)
         cracks = [replace(with_depth(c, shot.frame), frame=shot.frame.number) for c in found]
         broken = [line for line in rejected if line.kind is LineKind.BROKEN_CONCRETE]
         self._broken_run = self._broken_run + 1 if broken else 0

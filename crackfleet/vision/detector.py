@@ -16,10 +16,11 @@ from crackfleet.records import SHARP_FINEST_PX, Crack, Flaw, LineKind, Quality, 
 from crackfleet.vision.centrelines import trace
 from crackfleet.vision.contrast import BLOCK_PX
 from crackfleet.vision.cross_checks import cross_checked
+from crackfleet.vision.haze import haze_of
 from crackfleet.vision.joining import joined
 from crackfleet.vision.judge import JUDGE, evidence, probability
 from crackfleet.vision.measure import measure
-from crackfleet.vision.quality import assess, busyness, contrast_of
+from crackfleet.vision.quality import assess, busyness
 from crackfleet.vision.runtimes import choose_runtime
 from crackfleet.vision.second_look import Look, SecondLook
 from crackfleet.vision.segment import segment
@@ -75,36 +76,43 @@ class Detector:
 
     def __call__(self, grey: np.ndarray, colour: Colour | None = None) -> tuple[Crack, ...]:
         """Returns the cracks in a (height, width) uint8 photo, widest first."""
-        return self.sort(grey, self.logits(grey), colour).cracks
+        return self.sort(grey, colour).cracks
 
     def examine(self, grey: np.ndarray, colour: Colour | None = None) -> Examined:
         """Returns the cracks, rejected lines and quality. Blur widens the width errors."""
-        cracks, rejected, quality = self.sort(grey, self.logits(grey), colour)
+        cracks, rejected, quality = self.sort(grey, colour)
         extra_px = BLUR_ERROR * (min(quality.finest_px, MOST_BLUR_PX) - SHARP_FINEST_PX)
         return Examined(tuple(_less_exact(c, extra_px) for c in cracks), rejected, quality)
 
     def logits(self, grey: np.ndarray) -> np.ndarray:
-        return segment(grey, self.runtime)
+        return segment(haze_of(grey).cleared(grey), self.runtime)
 
     def finds(self, grey: np.ndarray, logits: np.ndarray) -> list[Crack]:
         """Returns the candidate cracks, measured but not yet judged."""
         return list(self._off_joints(grey, logits, 1.0, []))
 
-    def sort(self, grey: np.ndarray, logits: np.ndarray, colour: Colour | None = None) -> Examined:
-        """Sorts what the network found into whole cracks, widest first, and rejected lines."""
-        settings, contrast, quality = self._settings, contrast_of(grey), assess(grey)
-        cracks, rejected = list[Crack](), list[RejectedLine]()
-        finds = _widest_first(self._off_joints(grey, logits, contrast, rejected))
-        likely = list(self._likely(grey, colour, quality, finds, rejected))
+    def sort(
+        self, grey: np.ndarray, colour: Colour | None = None, logits: np.ndarray | None = None
+    ) -> Examined:
+        """Sorts what the network finds into whole cracks, widest first, and rejected lines.
+
+        A hazy photo is searched and judged with its contrast restored, but measured as it is.
+        """
+        settings, haze, quality = self._settings, haze_of(grey), assess(grey)
+        cracks, rejected, clear = list[Crack](), list[RejectedLine](), haze.cleared(grey)
+        logits = segment(clear, self.runtime) if logits is None else logits
+        finds = _widest_first(self._off_joints(grey, logits, haze.contrast, rejected))
+        hues = colour and (lambda: haze.cleared(colour()))
+        likely = list(self._likely(clear, hues, quality, finds, rejected))
         joints = [line.points for line in rejected if line.kind is LineKind.JOINT]
         scene = busyness(grey) if likely else 0
-        for crack in joined(grey, likely):
+        for crack in joined(clear, likely):
             odds = logit(crack.confidence) - _doubt(crack, grey.shape, joints, scene)
             confidence = float(expit(odds))
             if confidence < settings.min_confidence or crack.length_px < settings.min_length_px:
                 rejected += _unnamed(crack)
             else:
-                haze_px = min(crack.max_width_px, THIN_PX) * min(1 / contrast - 1, HAZE_ERROR)
+                haze_px = min(crack.max_width_px, THIN_PX) * min(1 / haze.contrast - 1, HAZE_ERROR)
                 cracks.append(_less_exact(replace(crack, confidence=confidence), haze_px))
         return Examined(_widest_first(cracks), _without_chips(rejected, grey.shape), quality)
 

@@ -7,8 +7,6 @@ import cv2
 import numpy as np
 
 from crackfleet.records import SHARP_FINEST_PX, Flaw, Quality
-from crackfleet.vision.contrast import quarter
-from crackfleet.vision.profiles import FLOOR_DARKNESS
 
 PATCH_PX, PATCHES = 96, 6  # a patch's side, and the most patches across and down
 BLACK, DIM, WHITE = 7, 30, 252  # grey levels; no crack is found below the first
@@ -19,8 +17,6 @@ FEATURELESS = 0.004  # contrast at 4 px, as a share of the grey: sky, or a surfa
 # some 2, 4 and 8 px, which hides cracks up to the widths beside them.
 BLURS = ((2, 0.53, 3.0), (4, 0.58, 6.0), (4, 0.42, 12.0))  # the finer step, share, finest px
 SHAKEN, SHAKEN_FINEST_PX = 0.55, 8.0  # a moving camera leaves one direction this share of detail
-HAZE_FROM_PIXELS = 1_000_000
-LEAST_CONTRAST, HAZY_CONTRAST, CLEAR_CONTRAST = 0.4, 0.6, 0.8
 DIAGONAL = 1.2  # a diagonal step is longer, and finds this much more contrast
 # A wall's shapes of 16 to 64 px have less than the first median contrast, and a landscape's more
 # than the second. A smaller photo than this may be filled by one crack.
@@ -43,22 +39,6 @@ def assess(grey: np.ndarray) -> Quality:
     usable = patches[(levels >= DIM) & ~burnt] if flaw is Flaw.BLURRED else patches
     finest_px = max(finest_px, _blurred_finest_px(usable if len(usable) else patches))
     return Quality(flaw, round(finest_px, 2)) if finest_px > SHARP_FINEST_PX else Quality()
-
-
-def contrast_of(grey: np.ndarray) -> float:
-    """Returns the share of a photo's contrast that haze has left, from its darkest spot.
-
-    A large photo of a bridge always holds a spot that is nearly black. A small or blurred one may
-    not, so it counts as clear.
-    """
-    if grey.size < HAZE_FROM_PIXELS:
-        return 1.0
-    small = quarter(grey)
-    darkest = 1 - float(small.min()) / max(float(np.median(small[::8, ::8])), 1)
-    contrast = max(darkest / FLOOR_DARKNESS, LEAST_CONTRAST)
-    if contrast >= CLEAR_CONTRAST or assess(grey).finest_px > SHARP_FINEST_PX:
-        return 1.0
-    return float(np.interp(contrast, (0, HAZY_CONTRAST, CLEAR_CONTRAST), (0, HAZY_CONTRAST, 1)))
 
 
 def _blurred_finest_px(patches: np.ndarray) -> float:

@@ -173,6 +173,15 @@ def test_haze_moves_a_width_by_less_than_its_error(detector, width_px):
     assert width_px < 5 or hazy.max_width_px == pytest.approx(clear.max_width_px, rel=0.15)
 
 
+def test_haze_does_not_turn_a_cracks_widest_part_into_a_stain(detector):
+    surface, path = scene(1, 1100, 24)
+    widths_px = np.interp(np.linspace(0, 1, len(path)), (0.55, 0.65), (4, 11))
+    grey = cv2.circle(draw_crack(surface, path, widths_px, 0.45, 1.0), (60, 60), 9, 15, cv2.FILLED)
+    clear, hazy = detector(grey)[0], detector(to_grey((grey + grey.mean()) / 2))[0]
+    assert clear.max_width_px > 9
+    assert hazy.max_width_px == pytest.approx(clear.max_width_px, rel=0.15)
+
+
 def test_wide_points_between_gaps_make_no_wide_stretch():
     path, widths = np.column_stack([np.arange(0, 1600, 4.0), np.zeros(400)]), np.full(400, 2.0)
     widths[200:] = np.tile([9, np.nan, np.nan, np.nan], 50)
