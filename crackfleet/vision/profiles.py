@@ -16,6 +16,12 @@ SURELY_RESOLVED_PX = 10.0  # no usable photo blurs a hairline to this width and 
 HAZE_SHOWS_PX = 3.0, 4.5  # a thinner line may be pale only because it is thin
 MIN_DEPTH = 0.03  # a fainter profile is a gap
 STAIN_PX, STAIN_DEPTH = 9.0, 0.3  # one that is both broader and fainter than this is a stain
+# A damp band is read this many of the line's edge widths beyond it, or at least this many pixels,
+# and again a little further out.
+EDGE_REACH, LIP_PX, BAND_PX = 0.8, 2.0, 1.5
+DAMP_DEPTHS = 0.05, 0.11  # a paler band is the tail of the line's own blur
+FLOOR_DEPTHS = 0.42, 0.32  # a darker one is the floor of a wide crack
+CORE_DEPTHS = 0.08, 0.16  # the line must be darker than its band by this much
 _INDEX = np.arange(SAMPLES, dtype=np.float32)
 OFFSETS = _INDEX - MIDDLE
 
@@ -48,6 +54,7 @@ def widths(dark: np.ndarray, step_px: np.ndarray, contrast: float = 1.0) -> np.n
     """
     core = slice(MIDDLE - SEARCH // 2, MIDDLE + SEARCH // 2 + 1)
     peak = np.argmax(dark[:, core], axis=1) + core.start
+    dark = _without_damp(dark, peak, step_px)
     depth = dark[np.arange(len(dark)), peak] / contrast
     far_left, far_right = _edges(dark, peak, 0.25)
     left, right = _edges(dark, peak, 0.5)
@@ -66,6 +73,23 @@ def widths(dark: np.ndarray, step_px: np.ndarray, contrast: float = 1.0) -> np.n
     width_px = resolved * between_px + (1 - resolved) * summed_px
     absent = (depth * contrast < MIN_DEPTH) | ((between_px > STAIN_PX) & (depth < STAIN_DEPTH))
     return np.where(absent, np.nan, width_px)
+
+
+def _without_damp(dark: np.ndarray, peak: np.ndarray, step_px: np.ndarray) -> np.ndarray:
+    """Divides out a pale band that lies on both sides of a darker line, beyond that line's blur."""
+    rows = np.arange(len(dark))
+    depth = dark[rows, peak]
+    near = np.abs(_INDEX[1:] - 0.5 - peak[:, None]) <= SEARCH
+    steepest = (np.abs(np.diff(dark, axis=1)) * near).max(axis=1)
+    beyond = np.maximum(EDGE_REACH * depth / np.maximum(steepest, 1e-3), LIP_PX / step_px)
+    left, right = _edges(dark, peak, 0.75)
+    away = np.array([beyond, beyond + BAND_PX / step_px])
+    spots = np.clip([*(left - away), *(right + away)], 0, SAMPLES - 1).round().astype(int)
+    band = dark[rows, spots].min(axis=0)
+    is_damp = _ramp(band, *DAMP_DEPTHS) * _ramp(band, *FLOOR_DEPTHS)
+    is_damp *= _ramp(depth - band, *CORE_DEPTHS)
+    damp = np.clip(dark, 0, (band * is_damp)[:, None])
+    return (dark - damp) / (1 - damp)
 
 
 def _ramp(values: np.ndarray, low: float, high: float) -> np.ndarray:

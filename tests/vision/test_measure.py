@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crackfleet.synthetic import lookalikes
+from crackfleet.synthetic.changes import damp
 from crackfleet.synthetic.cracks import draw_crack
 from crackfleet.synthetic.strokes import STEP_PX, coverage, crack_path
 from crackfleet.synthetic.surfaces import concrete, to_grey
@@ -180,6 +181,14 @@ def test_haze_does_not_turn_a_cracks_widest_part_into_a_stain(detector):
     clear, hazy = detector(grey)[0], detector(to_grey((grey + grey.mean()) / 2))[0]
     assert clear.max_width_px > 9
     assert hazy.max_width_px == pytest.approx(clear.max_width_px, rel=0.15)
+
+
+@pytest.mark.parametrize("reach_px", [9, 12, 16])
+@pytest.mark.parametrize("width_px", [2, 5])
+def test_a_damp_edge_adds_less_than_a_pixel_to_a_width(detector, width_px, reach_px):
+    surface, path = scene(1, 600, 20)
+    wet = damp(draw_crack(surface, path, width_px), [path], reach_px, 0.3, np.random.default_rng(0))
+    assert detector(wet)[0].max_width_px == pytest.approx(width_px, abs=0.7)
 
 
 def test_wide_points_between_gaps_make_no_wide_stretch():

@@ -30,7 +30,7 @@ def test_tiles_leave_no_seam(detector, tile_px):
 
 def test_a_network_compiled_for_the_shape_answers_like_the_general_one(detector, monkeypatch):
     grey = decode_grey(photograph(1, 3.0, (1003, 1290)))
-    expected = detector.logits(grey)
+    expected = segment(grey, detector.runtime)
     monkeypatch.setattr(runtimes, "FIXED_FROM_PIXELS", 0)
     assert np.array_equal(segment(grey, runtimes.CpuRuntime(load_bundle("segmenter"), 1)), expected)
 
