@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.conftest import bucket, cluster, minio  # noqa: F401
+from tests.conftest import bucket, cluster, minio, site  # noqa: F401
 
 
 def pytest_sessionstart():

@@ -64,7 +64,7 @@ def _sustained(
     The stretch must be `slenderness` times as long as it is wide, so a short branch holds little.
     A point without a width counts as the median, so that scattered wide ones make no stretch.
     """
-    best, stretch_px = _Stretch(0.0, ()), float(least_px)
+    best, stretch_px, width_px = _Stretch(0.0, ()), float(least_px), np.inf
     seen = np.flatnonzero(np.isfinite(branch.widths))
     widths = np.nan_to_num(branch.widths, nan=UNSEEN_SHARE * median_px)
     while True:
@@ -75,7 +75,8 @@ def _sustained(
         at = seen[abs(seen - firsts[len(firsts) // 2] - count // 2).argmin()]
         middle = tuple(branch.points[at].tolist())
         length_px = min(stretch_px, len(branch.widths) * branch.spacing_px)
-        width_px = float(held.max()) * min(length_px / least_px, 1)
+        # Only rounding could let a longer stretch hold more, and the result would then jump.
+        width_px = min(width_px, float(held.max()) * min(length_px / least_px, 1))
         best = max(best, _Stretch(min(width_px, length_px / slenderness), middle))
         if width_px * slenderness <= length_px or count == len(branch.widths):
             return best

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from crackfleet.synthetic import lookalikes
@@ -154,6 +154,7 @@ def test_a_ragged_line_is_ruled_if_it_is_straight_over_a_long_way():
 
 
 @given(st.integers(0, 10_000), st.floats(0.5, 20), st.integers(10, 80))
+@example(49, 5.0, 48)
 def test_the_widest_width_never_jumps_as_a_stretch_widens(seed, width_px, vertices):
     path = np.column_stack([np.arange(300) * 4.0, np.zeros(300)])
     widths = width_px * np.random.default_rng(seed).lognormal(0, 0.15, 300)
